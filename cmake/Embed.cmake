@@ -1,0 +1,13 @@
+# Writes NAME for TARGET to #include: one `{"stem", "contents"},` line for each of the files.
+function(gpusup_embed target name)
+  set(entries "")
+  foreach(path IN LISTS ARGN)
+    file(READ ${path} contents)
+    cmake_path(GET path STEM stem)
+    string(APPEND entries "{\"${stem}\", R\"embedded(${contents})embedded\"},\n")
+  endforeach()
+  set(folder ${PROJECT_BINARY_DIR}/embedded/${target})
+  file(CONFIGURE OUTPUT ${folder}/${name} CONTENT "@entries@" @ONLY)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${ARGN})
+  target_include_directories(${target} PRIVATE ${folder})
+endfunction()
