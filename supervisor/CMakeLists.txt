@@ -1,0 +1,20 @@
+gpusup_module(model LIBRARIES PkgConfig::pcre2)
+gpusup_module(config USES model LIBRARIES PkgConfig::yaml_cpp)
+gpusup_module(plan USES model)
+gpusup_module(observe USES model)
+gpusup_module(core USES model plan)
+gpusup_module(report USES model LIBRARIES nlohmann_json::nlohmann_json)
+gpusup_module(os USES model LIBRARIES boost_process PkgConfig::hwloc Threads::Threads)
+gpusup_module(store USES model LIBRARIES SQLite::SQLite3 nlohmann_json::nlohmann_json Threads::Threads)
+gpusup_module(control USES model os LIBRARIES nlohmann_json::nlohmann_json)
+gpusup_module(daemon USES config control core observe os plan report store
+              LIBRARIES nlohmann_json::nlohmann_json spdlog::spdlog)
+gpusup_module(cli USES daemon LIBRARIES CLI11::CLI11)
+
+file(GLOB profiles CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/config/profiles/*.yaml)
+gpusup_embed(config profiles.inc ${profiles})
+target_compile_definitions(cli PRIVATE GPUSUP_VERSION="${PROJECT_VERSION}")
+
+add_executable(gpusup main.cpp)
+target_link_libraries(gpusup PRIVATE cli)
+add_dependencies(gpusup gpusup-worker)

@@ -1,0 +1,90 @@
+#include "daemon/inventory.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "os/system.hpp"
+#include "os/topology.hpp"
+#include "plan/catalogue.hpp"
+#include "plan/plan.hpp"
+#include "store/workdirs.hpp"
+
+namespace gpusup::daemon {
+namespace {
+
+namespace fs = std::filesystem;
+
+void warn_about_files(const Launch& launch, const Config& config, std::set<std::string>& checked,
+                      Diagnostics& diagnostics) {
+  const auto arguments = launch.command.with({});
+  for (const Argument& argument : arguments) {
+    const std::string name = argument.text.substr(argument.text.starts_with('-') ? argument.text.find('=') + 1 : 0);
+    if (name.empty() || argument.secret || fs::path(name).is_absolute() ||
+        !checked.insert(launch.name.job + "/" + name).second)
+      continue;
+    std::error_code ignored;
+    if (name.starts_with("~/")) {
+      diagnostics.warn(argument.origin,
+                       fmt::format("`{}` reaches the program with its ~, since no shell is used", name),
+                       "Write the full path.");
+    } else if (fs::is_regular_file(config.resolve(name), ignored) &&
+               !fs::exists(fs::path(launch.workdir) / name, ignored)) {
+      diagnostics.warn(
+          argument.origin,
+          fmt::format("`{}` is a file beside the config, but the worker runs in a directory of its own", name),
+          fmt::format("If it means that file, write \"{{config_dir}}/{}\".", name));
+    }
+  }
+}
+
+}  // namespace
+
+std::optional<Config> load_config(const config::Request& request, Diagnostics& diagnostics) {
+  const config::Host host{os::read_file,      os::find_program,  os::host_name(),         os::own_folder(),
+                          fs::current_path(), os::home_folder(), os::user_config_folder()};
+  return config::load(request, host, diagnostics);
+}
+
+void Inventory::update(std::vector<Platform> platforms) {
+  plan::Catalogue found =
+      plan::catalogue(platforms, topology_, known_, os::variable("CUDA_VISIBLE_DEVICES").has_value());
+  for (Device& device : devices_) {
+    device.present = false;
+    // A card in the same slot has replaced it.
+    const auto succeeds = [&](const Device& other) { return other.id == device.id || other.label == device.label; };
+    if (std::ranges::none_of(found.devices, succeeds)) found.devices.push_back(device);
+  }
+  std::ranges::stable_sort(found.devices, plan::listed_before);
+  platforms_ = std::move(platforms);
+  devices_ = std::move(found.devices);
+  known_ = std::move(found.known);
+  notes_ = std::move(found.notes);
+}
+
+void Inventory::reload_topology() {
+  if (auto loaded = os::load_topology()) topology_ = std::move(*loaded);
+}
+
+bool Inventory::give_up(const std::string& what) {
+  return std::erase_if(devices_, [&](const Device& device) { return !device.present && device.answers_to(what); }) > 0;
+}
+
+std::vector<Launch> Inventory::plan(const Config& config, std::map<std::string, CpuSet> running_on,
+                                    Diagnostics& diagnostics) const {
+  auto launches = plan::make_plan(config, {devices_, topology_, state_folder_, std::move(running_on)}, diagnostics);
+  std::set<std::string> checked;
+  for (const Launch& launch : launches) {
+    if (!config.path.empty()) warn_about_files(launch, config, checked, diagnostics);
+  }
+  for (const auto& note : notes_) diagnostics.warn({}, note);
+  return launches;
+}
+
+Words unowned_directories(const fs::path& state_folder, const std::vector<Launch>& launches) {
+  std::set<std::string> owned;
+  for (const Launch& launch : launches) owned.insert(launch.workdir);
+  return store::unowned_directories(state_folder, owned);
+}
+
+}  // namespace gpusup::daemon

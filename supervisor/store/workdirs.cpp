@@ -1,0 +1,87 @@
+#include "store/workdirs.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "store/recall.hpp"
+
+namespace gpusup::store {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::set<fs::path> entries_of(const fs::path& folder) {
+  std::set<fs::path> entries;
+  std::error_code error;
+  for (fs::directory_iterator it(folder, error); it != fs::directory_iterator(); it.increment(error))
+    entries.insert(it->path());
+  return entries;
+}
+
+bool holds_something(const fs::path& folder) {
+  std::error_code error;
+  return fs::is_directory(folder, error) && !fs::is_empty(folder, error);
+}
+
+}  // namespace
+
+std::vector<WorkerEntry> worker_entries(const fs::path& folder, const std::vector<KnownCard>& cards) {
+  std::vector<WorkerEntry> entries;
+  for (const fs::path& job : entries_of(folder)) {
+    for (const fs::path& card : entries_of(job)) {
+      for (const fs::path& entry : entries_of(card)) {
+        const auto instance = static_cast<int>(parse_integer(entry.stem().string()).value_or(-1));
+        entries.push_back({remembered_name(job.filename().string(), card.filename().string(), instance, cards), entry});
+      }
+    }
+  }
+  return entries;
+}
+
+Words unowned_directories(const fs::path& state_folder, const std::set<std::string>& owned) {
+  Words unowned;
+  for (const auto& [name, path] : worker_entries(state_folder / "work", {})) {
+    if (!owned.contains(path.string()) && holds_something(path)) unowned.push_back(path.string());
+  }
+  return unowned;
+}
+
+Result<fs::path> find_directory(const fs::path& state_folder, const std::string& what,
+                                const std::vector<KnownCard>& cards) {
+  std::error_code ignored;
+  if (fs::path(what).is_absolute() && fs::is_directory(what, ignored)) return fs::weakly_canonical(what, ignored);
+  Words found;
+  for (const auto& [name, path] : worker_entries(state_folder / "work", cards)) {
+    if (!what.empty() && name.answers_to(what) && holds_something(path)) found.push_back(path.string());
+  }
+  if (found.size() == 1) return fs::path(found.front());
+  if (found.empty())
+    return Error{fmt::format("there is no work directory for `{}`", what), "Give one as `gpusup plan` lists it."};
+  return Error{fmt::format("`{}` fits several directories", what), "Give one of: " + join(found, ", ")};
+}
+
+Result<std::string> hand_over(const fs::path& from, const fs::path& to) {
+  if (std::ranges::mismatch(from, to).in1 == from.end() || std::ranges::mismatch(from, to).in2 == to.end()) {
+    return Error{fmt::format("{} is, or lies within, the directory {}", to.string(), from.string()),
+                 "Nothing was moved."};
+  }
+  std::error_code error;
+  std::optional<fs::path> aside;
+  fs::create_directories(to.parent_path(), error);
+  if (holds_something(to)) {
+    for (int n = 1; !aside || fs::exists(*aside, error); ++n) aside = fmt::format("{}-replaced-{}", to.string(), n);
+    fs::rename(to, *aside, error);
+  }
+  if (!error) fs::rename(from, to, error);
+  if (!error) {
+    return fmt::format("Moved {} to {}.{}", from.string(), to.string(),
+                       aside ? fmt::format(" What was there is now in {}.", aside->string()) : "");
+  }
+  const Error problem{fmt::format("{} cannot be moved to {}: {}", from.string(), to.string(), error.message()),
+                      "Nothing was moved. To leave it where it is, name it in the job's `workdir`."};
+  if (aside) fs::rename(*aside, to, error);
+  return problem;
+}
+
+}  // namespace gpusup::store
