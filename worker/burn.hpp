@@ -8,7 +8,7 @@ namespace gpusup::worker {
 struct BurnOptions {
   std::optional<std::size_t> device;      ///< Among all devices. By default the first GPU, else the first device.
   std::optional<std::size_t> work_group;  ///< Passed to the driver as given.
-  unsigned unroll = 32;
+  unsigned unroll = 64;
   std::optional<double> seconds;
 };
 

@@ -23,7 +23,8 @@ void check_version(const Value& value) {
 
 NodePtr read_yaml_file(const std::filesystem::path& file, const Host& host, Diagnostics& diagnostics) {
   const auto text = host.read_file(file, largest_file + 1);
-  if (!text) diagnostics.add({{std::make_shared<SourceFile>(file.string(), "")}, text.error()});
+  if (!text)
+    diagnostics.error({std::make_shared<SourceFile>(file.string(), "")}, text.error().message, text.error().remedy);
   return text && *text ? parse_yaml(file.string(), **text, diagnostics) : nullptr;
 }
 

@@ -65,7 +65,7 @@ void start(Turn& turn, Worker& worker) {
     worker.pace.relearn();
   }
   worker.blocked = false;
-  worker.pace.start_run();
+  worker.pace.start_run(turn.now);
   worker.run = Run{
       {.id = ++turn.state.last_run, .started = turn.now}, worker.launch->signature, worker.launch->workdir, settings};
   turn.state.runs[worker.run->id] = &worker;

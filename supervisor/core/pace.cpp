@@ -32,6 +32,7 @@ bool Pace::add(const Reading& reading, Time now, const Watchdog& watchdog) {
   // A level that is there from the first reading after a restart is new work, not a crashed driver.
   if (std::exchange(restarted_while_absurd_, false) && is_absurd(reading.rate)) relearn();
   const bool absurd = is_absurd(reading.rate);
+  rate_.reset();
   if (!absurd) {
     rate_ = reading.rate;
     rate_at_ = now;
@@ -74,7 +75,8 @@ void Pace::track_level(double rate, Time now, const Watchdog& watchdog) {
   }
 }
 
-void Pace::start_run() {
+void Pace::start_run(Time now) {
+  started_ = now;
   restarted_while_absurd_ = refused_ > 0;
   rate_.reset();
   refused_.reset();
@@ -92,7 +94,8 @@ void Pace::relearn() {
 }
 
 std::optional<double> Pace::rate(Time now) const {
-  const Duration fresh_for = gaps_.empty() ? 15min : std::max<Duration>(5s, 3 * std::ranges::max(gaps_));
+  const Duration fresh_for = gaps_.empty() ? std::max<Duration>(30s, 3 * (rate_at_ - started_))
+                                           : std::max<Duration>(5s, 3 * std::ranges::max(gaps_));
   return now - rate_at_ <= fresh_for ? rate_ : std::nullopt;
 }
 

@@ -15,7 +15,7 @@ class Pace {
   /// True if the reading is progress, which a zero or an absurd one is not.
   bool add(const Reading& reading, Time now, const Watchdog& watchdog);
 
-  void start_run();
+  void start_run(Time now);
   /// Forgets the usual rate, because the work or the settings have changed.
   void relearn();
 
@@ -45,7 +45,7 @@ class Pace {
   void track_level(double rate, Time now, const Watchdog& watchdog);
 
   std::optional<double> rate_, refused_, former_rate_;
-  Time rate_at_, sampled_at_, level_since_;
+  Time started_, rate_at_, sampled_at_, level_since_;
   std::optional<Time> progress_at_;
   std::string work_;
   std::deque<double> latest_, usual_, history_;

@@ -39,8 +39,8 @@ std::optional<std::string> parse_uuid(std::string_view text) {
   std::string digits = replace_all(lower(trim(text)), "-", "");
   if (digits.starts_with("gpu") || digits.starts_with("mig")) digits.erase(0, 3);
   if (digits.size() != 32 || !is_hex(digits)) return std::nullopt;
-  for (const std::size_t at : {20, 16, 12, 8}) digits.insert(at, "-");
-  return digits;
+  return join({digits.substr(0, 8), digits.substr(8, 4), digits.substr(12, 4), digits.substr(16, 4), digits.substr(20)},
+              "-");
 }
 
 std::string vendor_name(std::string_view reported) {
@@ -63,9 +63,14 @@ Numbers Limits::as_numbers() const {
           {"device.local_memory", local_memory},          {"device.max_alloc", max_alloc}};
 }
 
+bool Device::is_at(const PciAddress& address) const {
+  return pci && (pci->full() == address.full() || (!address.domain && !has_namesake && pci->matches(address)));
+}
+
 bool Device::answers_to(std::string_view text) const {
   const auto address = PciAddress::parse(text);
-  return lower(text) == label || lower(text) == id || (address && pci && pci->matches(*address)) ||
+  const bool is_partition = pci && label != pci->brief();
+  return lower(text) == label || lower(text) == id || (address && is_at(*address) && !is_partition) ||
          (uuid && uuid == parse_uuid(text));
 }
 

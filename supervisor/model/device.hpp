@@ -95,9 +95,12 @@ struct Device : DeviceFacts {
   Indexes shared;    ///< As numbered when every device is visible.
   Indexes isolated;  ///< As numbered when only its own driver is loaded, and its mask is set.
   bool present = true;
+  bool has_namesake = false;  ///< Another card has the same address but for the domain.
 
   /// "03:00.0 (NVIDIA H200)".
   [[nodiscard]] std::string title() const { return label + " (" + name + ")"; }
+  /// An address without a domain means domain 0, or else the only card that it fits.
+  [[nodiscard]] bool is_at(const PciAddress& address) const;
   /// Whether the text is this card's id, label, address or UUID.
   [[nodiscard]] bool answers_to(std::string_view text) const;
 };

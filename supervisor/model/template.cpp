@@ -7,6 +7,8 @@
 namespace gpusup {
 namespace {
 
+constexpr std::int64_t largest_offset = 1'000'000;
+
 struct Placeholder {
   Template::Part part;
   std::size_t length;
@@ -14,7 +16,7 @@ struct Placeholder {
 
 std::optional<Placeholder> placeholder_at(std::string_view text) {
   constexpr std::size_t longest = 100;
-  constexpr std::int64_t largest_offset = 1'000'000;
+
   if (!text.starts_with('{')) return std::nullopt;
   const auto close = text.substr(0, longest).find('}');
   if (close == std::string_view::npos) return std::nullopt;
@@ -67,7 +69,7 @@ Result<std::string> Template::render(const Substitutions& values) const {
     const auto found = values.find(part.text);
     if (found == values.end()) return Error{fmt::format("`{{{}}}` has no value", part.text)};
     const auto number = part.offset == 0 ? std::nullopt : parse_integer(found->second);
-    result += number ? std::to_string(*number + part.offset) : found->second;
+    result += number && *number <= largest_offset ? std::to_string(*number + part.offset) : found->second;
   }
   return result;
 }

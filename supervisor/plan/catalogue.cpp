@@ -106,6 +106,10 @@ void choose_offers(std::vector<Offer>& offers, Words& notes) {
   }
 }
 
+bool are_namesakes(const Device& a, const Device& b) {
+  return a.pci && b.pci && !a.pci->matches(*b.pci) && b.pci->matches({{}, a.pci->bus, a.pci->device, a.pci->function});
+}
+
 std::optional<Mask> mask_for(const Offer& offer) {
   const Device& device = offer.device;
   if (!device.uuid || offer.platform->vendor != device.vendor) return std::nullopt;
@@ -185,6 +189,8 @@ Catalogue catalogue(const std::vector<Platform>& platforms, const Topology& topo
   for (Offer& offer : offers) {
     if (!offer.chosen) continue;
     offer.device.mask = mask_for(offer);
+    offer.device.has_namesake =
+        std::ranges::any_of(offers, [&](const Offer& other) { return are_namesakes(offer.device, other.device); });
     number_offer(offer, offers, platforms, cuda_is_masked);
     if (const int earlier = label_uses[offer.device.label]++) offer.device.label += fmt::format("-{}", earlier);
     result.devices.push_back(offer.device);

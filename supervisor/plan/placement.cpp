@@ -51,7 +51,7 @@ class Placer {
       if (!is_automatic(demands[worker])) continue;
       needed_[worker] = std::min(demands[worker].request.cores, static_cast<int>(seats_.size()));
       units_ += needed_[worker];
-      groups_[demands[worker].near].push_back(worker);
+      groups_[{demands[worker].near, needed_[worker] > 1 ? worker + 1 : 0}].push_back(worker);
     }
   }
 
@@ -59,10 +59,10 @@ class Placer {
     const std::size_t source = flow_.add_node(), sink = flow_.add_node();
     const std::vector<std::size_t> seat_nodes = add_seats(sink);
     std::vector<std::vector<Route>> routes;
-    for (const auto& [near, workers] : groups_) routes.push_back(add_group(near, workers, source, seat_nodes));
+    for (const auto& [key, workers] : groups_) routes.push_back(add_group(key.first, workers, source, seat_nodes));
     flow_.solve(source, sink);
     auto group_routes = routes.begin();
-    for (const auto& [near, workers] : groups_) deal(workers, *group_routes++);
+    for (const auto& [key, workers] : groups_) deal(workers, *group_routes++);
     return placements();
   }
 
@@ -115,7 +115,8 @@ class Placer {
       const auto sitting =
           std::ranges::count_if(workers, [&](std::size_t w) { return seats_[s].touches(demands_[w].previous); });
       routes.push_back({flow_.add_edge(node, seat_nodes[s], static_cast<int>(sitting), cost_of({{far, distance}})),
-                        flow_.add_edge(node, seat_nodes[s], units, cost_of({{far, distance}, {moved, 1}}))});
+                        flow_.add_edge(node, seat_nodes[s], static_cast<int>(std::ssize(workers) - sitting),
+                                       cost_of({{far, distance}, {moved, 1}}))});
     }
     return routes;
   }
@@ -192,7 +193,8 @@ class Placer {
   const std::vector<Demand>& demands_;
   std::vector<Seat> seats_;
   CpuSet all_cpus_;
-  std::map<CpuSet, std::vector<std::size_t>> groups_;
+  /// A worker that needs several cores is a group by itself, so that it can win each seat only once.
+  std::map<std::pair<CpuSet, std::size_t>, std::vector<std::size_t>> groups_;
   std::map<std::size_t, int> needed_;
   int units_ = 0;
   Flow flow_;

@@ -22,11 +22,7 @@ bool takes_integrated(const Selector& selector, const Device& device, const std:
 }  // namespace
 
 bool matches(const Selector& selector, const Device& device) {
-  return allows(selector.pci,
-                [&](const PciAddress& pci) {
-                  // A short address is the one that worker ids show, which leaves out only domain 0.
-                  return device.pci && device.pci->full() == pci.full();
-                }) &&
+  return allows(selector.pci, [&](const PciAddress& pci) { return device.is_at(pci); }) &&
          allows(selector.uuid, [&](const std::string& uuid) { return device.uuid == uuid; }) &&
          allows(selector.id, [&](const std::string& id) { return device.answers_to(id); }) &&
          allows(selector.name, [&](const std::string& glob) { return glob_matches(glob, device.name); }) &&

@@ -125,7 +125,7 @@ jobs:
     profile: burn
     devices: {{type: {type}}}    # or {{vendor: amd}}, {{name: "*RTX 40*"}}, or a selector from above
     instances: 1            # workers per device
-    tune: --unroll 32       # settings that affect only speed; gpusup drops one that fails
+    tune: --unroll 64       # settings that affect only speed; gpusup drops one that fails
     # per_device:           # a later rule wins, setting by setting
     #   - match: {selector}
     #     tune: --wg 128

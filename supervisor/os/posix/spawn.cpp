@@ -5,6 +5,7 @@
 #include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <termios.h>
 
@@ -100,7 +101,8 @@ class Setup {
  private:
   bool prepare_child() {
     struct sigaction by_default{};
-    for (int signal = 1; signal < NSIG; ++signal) sigaction(signal, &by_default, nullptr);
+    // The C library's own call refuses the signals that it uses itself, which posix_spawn() leaves ignored.
+    for (int signal = 1; signal < NSIG; ++signal) syscall(SYS_rt_sigaction, signal, &by_default, nullptr, NSIG / 8);
     setsid();
     if (options_.dies_with_us) prctl(PR_SET_PDEATHSIG, SIGKILL);
     const int null = open("/dev/null", O_RDWR);
