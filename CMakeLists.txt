@@ -19,6 +19,7 @@ include(cmake/Modules.cmake)
 
 add_subdirectory(supervisor)
 add_subdirectory(worker)
+add_subdirectory(bench)
 
 find_package(GTest QUIET)
 if(TARGET GTest::gmock_main)

@@ -3,6 +3,7 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 
+# shellcheck disable=SC2034 # Used by the scripts that source this.
 build_packages=(
   g++ cmake ninja-build pkg-config libhwloc-dev libyaml-cpp-dev libspdlog-dev libfmt-dev libcli11-dev
   nlohmann-json3-dev libpcre2-dev libsqlite3-dev ocl-icd-opencl-dev opencl-clhpp-headers

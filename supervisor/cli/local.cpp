@@ -93,7 +93,7 @@ report::PlannedWorker as_it_would_start(const Launch& launch, const Memory& memo
     worker.notes.push_back(fmt::format("{}, so this card runs without it", left.why.problem.message));
   }
   for (const DroppedSetting& dropped : ledger.dropped) {
-    worker.notes.push_back(fmt::format("`{}`, because with that {}", dropped.setting.text(), dropped.cause.text()));
+    worker.notes.push_back(fmt::format("`{}`, dropped after {}", dropped.setting.text(), dropped.cause.text()));
   }
   return worker;
 }
@@ -168,7 +168,7 @@ int init(const Options& options) {
 int move_while_stopped(const Options& options) {
   const auto lock = os::lock_state_folder(options.state_folder);
   if (!lock) return fail(control::trouble, lock.error());
-  return with_plan(options, [&](const Config&, const Survey& found, const std::vector<Launch>& launches) {
+  return with_plan(options, [&](const Config& config, const Survey& found, const std::vector<Launch>& launches) {
     const auto is_target = [&](const Launch& launch) { return launch.name.answers_to(options.to); };
     if (std::ranges::count_if(launches, is_target) != 1) {
       return fail(control::misuse,
@@ -176,7 +176,9 @@ int move_while_stopped(const Options& options) {
     }
     const auto from = store::find_directory(options.state_folder, options.what, found.inventory.known());
     if (!from) return fail(control::misuse, from.error());
-    const auto moved = store::hand_over(*from, std::ranges::find_if(launches, is_target)->workdir);
+    const Launch& target = *std::ranges::find_if(launches, is_target);
+    if (const auto error = store::check_hand_over(*from, target, config.path)) return fail(control::misuse, *error);
+    const auto moved = store::hand_over(*from, target.workdir);
     return moved ? print({.out = printable(*moved) + "\n"}) : fail(control::trouble, moved.error());
   });
 }

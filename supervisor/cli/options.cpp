@@ -77,7 +77,8 @@ int complain(CLI::App& app, const CLI::ParseError& error) {
   Words names;
   for (const CLI::App* command : app.get_subcommands({})) names.push_back(command->get_name());
   if (!app.get_subcommands().empty()) {
-    fmt::print(stderr, "error: {}\nSee `gpusup {} --help`.\n", printable(error.what()),
+    fmt::print(stderr, "error: {}\n{}See `gpusup {} --help`.\n", printable(error.what()),
+               contains(error.what(), ".yaml") ? "A config file goes after -c. " : "",
                app.get_subcommands().front()->get_name());
   } else if (const Words extra = app.remaining(); !extra.empty()) {
     fmt::print(stderr, "error: `{}` is not a command. {}\n", printable(extra.front()), suggest(extra.front(), names));

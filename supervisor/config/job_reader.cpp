@@ -69,6 +69,7 @@ std::vector<Value::Field> process_keys(Job& job) {
           {"stop",
            [&](const Value& value) {
              value.fields({{"signal", store(job.stop.signal, read_signal)},
+                           {"to", either(job.stop.whole_group, "group", "program")},
                            {"timeout", store(job.stop.timeout, &Value::duration, 0ms)}});
            }},
           {"backoff", [&](const Value& value) {

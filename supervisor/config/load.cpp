@@ -93,7 +93,7 @@ class Loader {
     config_.home_dir = host_.home_dir.string();
   }
 
-  static void add_layers(const Value& jobs, std::vector<JobLayers>& all) {
+  void add_layers(const Value& jobs, std::vector<JobLayers>& all) const {
     if (jobs.node().entries.size() > most_workers) {
       return jobs.error(fmt::format("there are more than {} jobs", most_workers),
                         "A rig runs at most that many workers.");
@@ -103,10 +103,24 @@ class Loader {
         return key.error(fmt::format("`{}` cannot be the name of a job", shorten(layer.name(), 70)),
                          "Use up to 64 letters, digits, _, - and dots, since it also names a folder.");
       }
+      if (is_slip_for_another_job(key, layer)) return;
       auto job = std::ranges::find(all, layer.name(), &JobLayers::name);
       if (job == all.end()) job = all.insert(job, {layer.name(), key.origin()});
       job->layers.push_back(layer);
     });
+  }
+
+  [[nodiscard]] bool is_slip_for_another_job(const Value& key, const Value& layer) const {
+    const auto definitions = root_.child("jobs");
+    if (!definitions || definitions->child(layer.name()) || layer.child("command") || layer.child("profile"))
+      return false;
+    Words names;
+    for (const Node::Entry& entry : definitions->node().entries) names.push_back(entry.key->text);
+    const auto near = closest(layer.name(), names);
+    if (near)
+      key.error(fmt::format("there is no job `{}` to override", layer.name()),
+                fmt::format("Did you mean `{}`?", *near));
+    return near.has_value();
   }
 
   // An entry for other rigs is checked too, so that a slip shows before the file is copied to them.
@@ -162,6 +176,8 @@ class Loader {
     Error problem = program.error();
     if (!path.has_parent_path() && host_.find_program(folder_ / path)) {
       problem.remedy = fmt::format("To run the one beside the config, write ./{}.", *name);
+    } else if (contains(*name, "=") || *name == "cd") {
+      problem.remedy = "No shell is used: put variables under `env`, and the directory in `workdir`.";
     } else if (contains(*name, " -")) {
       problem.remedy = "Separate the program and each argument with commas: [program, -a, 1].";
     }

@@ -17,15 +17,15 @@ void read_throughput(const Value& value, std::optional<Throughput>& throughput) 
   if (unit) throughput->unit = Unit(printable(*unit));
   if (!pattern) return;
 
-  const auto work = pattern->group_named("work"), printed_unit = pattern->group_named("unit");
-  std::size_t number = 1;
-  while (number == work || number == printed_unit) ++number;
-  number = pattern->group_named("rate").value_or(number);
-  if (number > pattern->group_count()) {
-    return value.error("this pattern does not capture the number", "Put parentheses around it: 'speed ([0-9.]+)'.");
+  *throughput = {*pattern,
+                 throughput->unit,
+                 value.origin(),
+                 pattern->group_named("rate"),
+                 pattern->group_named("unit"),
+                 pattern->group_named("work")};
+  if (pattern->group_count() <= (throughput->unit_group ? 1U : 0U) + (throughput->work_group ? 1U : 0U)) {
+    value.error("this pattern does not capture the number", "Put parentheses around it: 'speed ([0-9.]+)'.");
   }
-  const bool unit_follows = number < pattern->group_count() && number + 1 != work;
-  *throughput = {*pattern, throughput->unit, number, printed_unit || !unit_follows ? printed_unit : number + 1, work};
 }
 
 std::vector<ErrorRule> read_errors(const Value& value) {

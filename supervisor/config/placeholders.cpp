@@ -36,7 +36,7 @@ void check_placeholder(const Template& text, const Template::Part& part, Place p
   const Words known = names_for(place);
   const std::string& name = part.text;
   if (!name.starts_with("var.") && std::ranges::count(known, name) == 0) {
-    const auto near = closest(name, known);
+    const auto near = closest(name == "device.idx" ? "device.index" : name, known);
     diagnostics.error(
         text.origin, fmt::format("`{{{}}}` is not a placeholder that can be used here", name),
         near ? fmt::format("Did you mean `{{{}}}`?", *near)
@@ -75,9 +75,9 @@ Templates read_arguments(const Value& value, Place place, bool starts_with_progr
   Templates all;
   for (const Word& word : value.words()) {
     if (value.is(Node::Kind::text) && is_shell_syntax(word.text)) {
-      value.diagnostics().error(word.origin,
-                                fmt::format("`{}` needs a shell, and gpusup runs programs without one", word.text),
-                                "Leave it out: output is logged anyway. Or run a script of your own.");
+      value.diagnostics().error(
+          word.origin, fmt::format("`{}` needs a shell, and gpusup runs programs without one", word.text),
+          "Output is logged anyway, and `workdir` sets the directory. For more, run a script of your own.");
     }
     all.push_back(
         read_template(word, starts_with_program && all.empty() ? Place::program : place, value.diagnostics()));

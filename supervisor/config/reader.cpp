@@ -69,7 +69,8 @@ std::optional<int> Value::count(int min, int max) const {
 std::optional<double> Value::number(double min, double max) const {
   const auto value = parse_number(trim(node_->text));
   if (value && *value >= min && *value <= max) return value;
-  return expected(fmt::format("a number from {} to {}", min, max), "Write it in digits, with a point for decimals.");
+  return expected(fmt::format("a number from {} to {}", min, max),
+                  value ? "Choose a number in that range." : "Write it in digits, with a point for decimals.");
 }
 
 std::optional<bool> Value::boolean() const {
@@ -146,6 +147,11 @@ std::vector<Word> Value::words() const {
     if (!pasted) diagnostics_->add({origin(), pasted.error()});
     for (Word& word : pasted ? std::move(*pasted) : std::vector<Word>{}) {
       const auto typography = word.secret ? std::nullopt : typography_in(word.text);
+      if (word.text == "!secret") {
+        diagnostics_->error(word.origin, "`!secret` cannot mark a word within a line",
+                            "Write a list: [--password, !secret VALUE].");
+        return {};
+      }
       if (typography) {
         diagnostics_->add({word.origin, *typography});
         return {};

@@ -18,12 +18,13 @@ std::vector<Hook> read_hooks(const Value& value) {
   std::vector<Hook> hooks;
   for (const Value& item : value.list()) {
     Hook hook;
+    const auto errors_before = item.diagnostics().errors_reported();
     item.fields({{"on", store(hook.on, read_events)},
                  {"command", store(hook.command, read_arguments, Place::hook, true)},
                  {"timeout", store(hook.timeout, &Value::duration, 1ms)},
                  {"every", store(hook.every, &Value::duration, 0ms)}});
     constexpr std::string_view example = "{on: crash, command: [./alert, \"{message}\"]}";
-    if (!item.has_keys({"on", "command"}, example)) continue;
+    if (!item.has_keys({"on", "command"}, example) || item.diagnostics().errors_reported() != errors_before) continue;
     if (hook.on.empty() || hook.command.empty()) {
       item.error("this hook needs an event and a command", "For example: " + std::string(example));
     } else {
@@ -36,6 +37,7 @@ std::vector<Hook> read_hooks(const Value& value) {
 void read_heat(const Value& value, Heat& heat) {
   heat.enabled = !value.is_off();
   if (!heat.enabled) return;
+  if (value.is(Node::Kind::text)) return store(heat.stop, &Value::number, 20, 130)(value);
   value.fields(
       {{"stop", store(heat.stop, &Value::number, 20, 130)}, {"resume", store(heat.resume, &Value::number, 10, 130)}});
   if (heat.stop && heat.resume && *heat.resume >= *heat.stop) {

@@ -149,6 +149,7 @@ std::string tidy(std::string_view text) {
   if (text.starts_with("\uFEFF")) text.remove_prefix(3);
   Words lines = split(replace_all(replace_all(text, "\r\n", "\n"), "\r", "\n"), '\n');
   for (std::string& line : lines) {
+    if (line.starts_with("```")) line.clear();
     if (!contains(line, no_break_space)) continue;
     const auto match = layout.search(line);
     const std::size_t length = match ? match->front().size() : 0;

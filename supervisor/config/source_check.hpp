@@ -9,7 +9,8 @@ namespace gpusup::config {
 inline constexpr std::size_t largest_file = 1 << 20;
 inline constexpr int deepest_nesting = 32;
 
-/// Undoes what editors and forums do to a file: a byte-order mark, CRLF, and no-break spaces in the layout.
+/// Undoes what editors and forums do to a file: a byte-order mark, CRLF, code fences, and no-break spaces in the
+/// layout.
 std::string tidy(std::string_view text);
 
 /// Reports the slips that a YAML parser would misread in silence or describe obscurely: unclosed quotes, Windows

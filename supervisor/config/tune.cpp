@@ -204,8 +204,10 @@ class Layer {
     const bool numeric = std::ranges::none_of(knob.fields, &KnobField::is_text);
     diagnostics_.error(
         phrase.origin,
-        fmt::format("`{}` needs {}, but `{}` has {}", knob.key.empty() ? knob.flag : knob.key,
-                    counted(knob.fields.size() + id, numeric ? "number" : "value"), join(phrase.typed), given + id),
+        fmt::format(
+            "`{}` needs {}, but `{}` has {}", knob.key.empty() ? knob.flag : knob.key,
+            knob.fields.size() + id == 0 ? "no value" : counted(knob.fields.size() + id, numeric ? "number" : "value"),
+            join(phrase.typed), given + id),
         fmt::format("Did you mean `{}`?", join(likely)));
   }
 

@@ -74,9 +74,12 @@ std::string key_of(const Launch& launch) {
 }
 
 Settings effective(const Ledger& ledger, const Launch& launch) {
-  return plan::fit(without(ledger.instead.value_or(ledger.requested), all_dropped(ledger)), launch.job->rules,
-                   launch.name.device.limits)
-      .settings;
+  const Settings layers = without(ledger.instead.value_or(ledger.requested), all_dropped(ledger));
+  Settings settings = plan::fit(layers, launch.job->rules, launch.name.device.limits).settings;
+  // Restored settings go back to where the user wrote them.
+  std::ranges::stable_sort(settings, {},
+                           [&](const Setting& s) { return std::ranges::find(ledger.requested, s.key, &Setting::key); });
+  return settings;
 }
 
 bool request(Ledger& ledger, const Settings& layers) {
@@ -97,7 +100,6 @@ void prove(Ledger& ledger, const Settings& settings) {
   std::erase_if(ledger.proven, [&](const Settings& set) { return same_settings(set, settings); });
   ledger.proven.push_back(settings);
   if (ledger.proven.size() > most_proven_sets) ledger.proven.erase(ledger.proven.begin());
-  if (ledger.dropped.empty()) ledger.was_excused = false;
 }
 
 void weigh_failure(Ledger& ledger, const Launch& launch, const Failure& failure) {

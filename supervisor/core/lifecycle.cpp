@@ -30,11 +30,8 @@ std::optional<Hold> ban_on(const State& state, const Worker& worker, Time now) {
   }
   const Card* card = state.card_of(worker);
   if (card != nullptr && card->too_hot) return Hold{waiting, "its card is cooling: it " + *card->too_hot};
-  // A driver update hides cards from new processes while running ones carry on, so progress outranks the probe.
-  if (!worker.launch->name.device.present && !(worker.run && worker.pace.rate(now) > 0)) {
-    return Hold{missing, "its card is gone. It starts again when the card returns; `gpusup forget " +
-                             worker.launch->name.device.label + "` gives the card up"};
-  }
+  // A driver update hides cards from new processes while running ones carry on, so a run is left to its watchdog.
+  if (!worker.launch->name.device.present && !worker.run) return hold_for_lost_card(worker);
   return std::nullopt;
 }
 
@@ -95,15 +92,24 @@ void tend(Turn& turn, Worker& worker) {
     recover(turn, worker, *verdict);
     return begin_stop(turn, worker, run, verdict->failure.text());
   }
-  if (!worker.launch->name.device.present) turn.due(turn.now + 5s);
-  hunt(turn, worker);
+  if (worker.launch->name.device.present) hunt(turn, worker);
 }
 
 }  // namespace
 
+Hold hold_for_lost_card(const Worker& worker) {
+  return {missing,
+          fmt::format("its card is gone. It starts again when the card returns; `gpusup forget {}` gives the card up",
+                      worker.launch->name.device.label)};
+}
+
 std::optional<Hold> hold_on(const State& state, const Worker& worker, Time now) {
   if (auto ban = ban_on(state, worker, now)) return ban;
-  if (worker.done) return Hold{done, "it has finished its work"};
+  if (const auto memory = state.memory.find(worker.key);
+      memory != state.memory.end() && memory->second.done_as == fingerprint(worker.launch->signature)) {
+    return Hold{done,
+                fmt::format("it has finished its work; `gpusup start {}` runs it again", worker.launch->name.id())};
+  }
   if (now < worker.not_before) {
     const std::string next = fmt::format("Next try in {}", format_duration(worker.not_before - now));
     if (!worker.blocked)
@@ -144,7 +150,8 @@ void end_run(Turn& turn, Worker& worker, const event::Ended& ended) {
   } else {
     make_progress(turn, worker);
     prove_settings(turn, worker);
-    worker.done = true;
+    turn.state.memory[worker.key].done_as = fingerprint(run.signature);
+    turn.save_memory(worker);
     turn.note(Note::Level::info, "done", worker.launch->name,
               fmt::format("has finished its work ({})", ended.exit.description));
   }

@@ -13,6 +13,8 @@ struct Hold {
   Time until = never;
 };
 
+Hold hold_for_lost_card(const Worker& worker);
+
 /// For a worker that has no run. A wait for a probe is not among these.
 std::optional<Hold> hold_on(const State& state, const Worker& worker, Time now);
 

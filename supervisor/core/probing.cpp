@@ -38,6 +38,13 @@ bool await_probe(Turn& turn, Worker& worker) {
   return true;
 }
 
+void distrust_probes(Turn& turn, Worker& failed, FailureKind kind) {
+  turn.state.probing.first_trusted = turn.state.probing.started + 1;
+  failed.awaited_probe.reset();
+  if (kind != FailureKind::device_lost) return;
+  for (Worker& worker : turn.state.workers) worker.awaited_probe.reset();
+}
+
 void schedule_probe(Turn& turn) {
   Probing& probing = turn.state.probing;
   if (probing.running || turn.state.shutting_down || !turn.due(probing.ended + pause_before_next(turn.state))) return;

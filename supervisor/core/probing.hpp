@@ -7,6 +7,9 @@ namespace gpusup::core {
 /// Whether the worker's device numbers can be trusted now. If not, a probe is hurried along.
 bool await_probe(Turn& turn, Worker& worker);
 
+/// A failure may mean that a card has gone, and that the others have new numbers.
+void distrust_probes(Turn& turn, Worker& failed, FailureKind kind);
+
 /// Asks for a probe when one is due.
 void schedule_probe(Turn& turn);
 

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/ledger.hpp"
+#include "core/probing.hpp"
 
 namespace gpusup::core {
 namespace {
@@ -14,17 +15,35 @@ constexpr int launches_before_blocking = 3;
 constexpr Duration first_block = 10min, longest_block = 1h;
 constexpr Duration healthy_run = 2s, quiet_spell = 1min;
 
-bool sibling_is_healthy(const State& state, const Worker& worker) {
-  return std::ranges::any_of(state.workers, [&](const Worker& other) {
-    return &other != &worker && other.ledger_key == worker.ledger_key && other.run && other.run->proven &&
-           !other.run->stopping_because && other.run->last_progress > worker.run->started;
-  });
+bool sibling_is_healthy(Turn& turn, const Worker& worker) {
+  const Ledger& ledger = turn.tune_of(worker).ledger;
+  return ledger::is_proven(ledger, worker.run->settings) &&
+         std::ranges::any_of(turn.state.workers, [&](const Worker& other) {
+           if (&other == &worker || other.ledger_key != worker.ledger_key || !other.run || other.failures_in_a_row > 0)
+             return false;
+           // When the tune has just returned, the twin is restarting with it and has had no chance to show progress.
+           if (!other.run->first_progress || other.run->stopping_because) return ledger.was_excused;
+           return !other.launch->job->throughput || other.pace.rate(turn.now) > 0;
+         });
 }
 
-bool calls_for_fallback(const State& state, const Worker& worker, const Ledger& ledger, FailureKind kind) {
-  if (repeats(kind) && !ledger::is_proven(ledger, worker.run->settings)) return true;
-  // One instance that keeps crashing beside a healthy twin has a fault of its own, such as a damaged checkpoint.
-  return worker.failures_in_a_row >= 2 && (repeats(kind) || !sibling_is_healthy(state, worker));
+// One instance that fails beside a healthy twin has a fault of its own, such as a damaged checkpoint. An error that
+// points at settings still gets one try without them.
+bool is_own_fault(Turn& turn, const Worker& worker, FailureKind kind) {
+  return (!repeats(kind) || turn.tune_of(worker).ledger.was_excused) && sibling_is_healthy(turn, worker);
+}
+
+bool calls_for_fallback(Turn& turn, const Worker& worker, FailureKind kind) {
+  const bool at_once = repeats(kind) && !ledger::is_proven(turn.tune_of(worker).ledger, worker.run->settings);
+  return (at_once || worker.failures_in_a_row >= 2) && !is_own_fault(turn, worker, kind);
+}
+
+// A trial may take its worker down with it, which says nothing of the worker's own settings and must not be repeated.
+bool blames_trial(Turn& turn, Worker& worker) {
+  if (!std::exchange(worker.hunt, std::nullopt)) return false;
+  for (DroppedSetting& dropped : turn.tune_of(worker).ledger.dropped) dropped.alone |= dropped.rejected;
+  turn.save_ledger(worker);
+  return true;
 }
 
 bool try_fallback(Turn& turn, Worker& worker, const Failure& failure) {
@@ -32,7 +51,7 @@ bool try_fallback(Turn& turn, Worker& worker, const Failure& failure) {
   ++worker.failures_in_a_row;
   const bool was_excused = tune.ledger.excused;
   ledger::weigh_failure(tune.ledger, *worker.launch, failure);
-  const Settings dropped = calls_for_fallback(turn.state, worker, tune.ledger, failure.kind)
+  const Settings dropped = calls_for_fallback(turn, worker, failure.kind)
                                ? ledger::fall_back(tune.ledger, *worker.launch, failure)
                                : Settings{};
   if (!dropped.empty() || tune.ledger.excused != was_excused) turn.save_ledger(worker);
@@ -46,7 +65,8 @@ bool try_fallback(Turn& turn, Worker& worker, const Failure& failure) {
 
 bool try_blocking(Turn& turn, Worker& worker, const Failure& failure) {
   const bool hopeless = repeats(failure.kind) && !worker.run->first_progress &&
-                        !ledger::can_fall_back(turn.tune_of(worker).ledger, *worker.launch, failure);
+                        (!ledger::can_fall_back(turn.tune_of(worker).ledger, *worker.launch, failure) ||
+                         is_own_fault(turn, worker, failure.kind));
   worker.hopeless_launches = hopeless ? worker.hopeless_launches + 1 : 0;
   if (worker.hopeless_launches < launches_before_blocking) return false;
   worker.next_block = std::clamp(2 * worker.next_block, first_block, longest_block);
@@ -67,7 +87,7 @@ void recover(Turn& turn, Worker& worker, const Verdict& verdict) {
   const bool failed_lately = worker.last_failure && turn.now - worker.last_failure->at < quiet_spell;
   worker.last_failure = failure;
   worker.not_before = turn.now;
-  turn.state.probing.first_trusted = turn.state.probing.started + 1;
+  distrust_probes(turn, worker, failure.kind);
   const Device& device = worker.launch->name.device;
   turn.note(Note::Level::warning, "crash", worker.launch->name,
             fmt::format("{} after {} on {} (OpenCL device {}): {}", in_plain_words(failure.kind),
@@ -75,7 +95,8 @@ void recover(Turn& turn, Worker& worker, const Verdict& verdict) {
 
   // Another instance has already led the card away from these settings.
   if (!same_settings(run.settings, turn.tune_of(worker).effective)) return;
-  if (verdict.tune_is_suspect && device.present && try_fallback(turn, worker, failure)) return;
+  if (!blames_trial(turn, worker) && verdict.tune_is_suspect && device.present && try_fallback(turn, worker, failure))
+    return;
   if (try_blocking(turn, worker, failure)) return;
 
   if (run.first_progress && turn.now - run.started >= quiet_spell) worker.next_backoff = {};
@@ -94,12 +115,12 @@ void make_progress(Turn& turn, Worker& worker) {
     worker.next_block = {};
     if (ledger::is_proven(tune.ledger, run.settings)) worker.failures_in_a_row = 0;
   }
-  if (turn.now - *run.first_progress >= worker.launch->job->watchdog.proven) prove_settings(turn, worker);
+  if (turn.now - std::max(*run.first_progress, run.last_sure_error) >= worker.launch->job->watchdog.proven)
+    prove_settings(turn, worker);
 
-  if (tune.ledger.dropped.empty() || (!tune.tested_by.empty() && tune.tested_by != worker.key) ||
-      !same_settings(run.settings, tune.effective)) {
-    return;
-  }
+  // Any instance can show that the card works, but only the one that failed can show that the fallback cured it.
+  const bool may_settle = tune.ledger.excused || tune.is_tested_by(worker);
+  if (tune.ledger.dropped.empty() || !may_settle || !same_settings(run.settings, tune.effective)) return;
   const auto [rejected, restored] = ledger::settle(tune.ledger, turn.now);
   if (!rejected.empty()) {
     turn.note(Note::Level::warning, "rejected", worker.launch->name,
@@ -119,7 +140,9 @@ void prove_settings(Turn& turn, Worker& worker) {
   worker.failures_in_a_row = 0;
   Ledger& ledger = turn.tune_of(worker).ledger;
   const Settings& settings = worker.run->settings;
-  if (!ledger.proven.empty() && same_settings(ledger.proven.back(), settings) && !ledger.was_excused) return;
+  const bool clears_excuse = ledger.was_excused && ledger.dropped.empty() && turn.tune_of(worker).is_tested_by(worker);
+  if (clears_excuse) ledger.was_excused = false;
+  if (!ledger.proven.empty() && same_settings(ledger.proven.back(), settings) && !clears_excuse) return;
   if (!settings.empty() && !ledger::is_proven(ledger, settings)) {
     turn.note(Note::Level::info, "proven", worker.launch->name,
               fmt::format("has proven {} on this card", quoted(settings)));

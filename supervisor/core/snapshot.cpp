@@ -25,9 +25,13 @@ std::pair<WorkerState, std::optional<std::string>> state_of(const State& state, 
             "it will not end even when killed, which usually means that its card's driver has hung. Only a reboot is "
             "likely to help"};
   if (run.stopping_because) return {stopping, run.stopping_because};
-  if (!run.pid) return {starting, "its `before_start` hook is running"};
+  if (!worker.launch->name.device.present && !(worker.pace.rate(now) > 0))
+    return {missing, hold_for_lost_card(worker).reason};
+  if (!run.pid) return {starting, "its directory is being prepared, or a `before_start` hook is running"};
   if (run.first_progress || !worker.launch->job->throughput) return {running, std::nullopt};
-  return {starting, "it has not reported a rate yet"};
+  if (run.last_line.empty()) return {starting, "it has printed nothing yet"};
+  return {starting, fmt::format("no line has given a rate by `throughput.pattern` ({}) yet. Its last line: {}",
+                                worker.launch->job->throughput->origin.brief(), run.last_line)};
 }
 
 // Settings that were dropped together are explained together.
@@ -36,15 +40,15 @@ void explain_dropped(const Ledger& ledger, const Launch& launch, Time now, Words
     Settings settings;
     auto next = first;
     for (; next != ledger.dropped.end() && next->cause.at == first->cause.at; ++next) settings.push_back(next->setting);
-    const std::string outlook =
-        !first->rejected ? ledger.excused ? "It fails without that too, so the tune returns once the card works"
-                                          : "That stays out if it now works"
-        : first->retry_at != never
-            ? "That used to work, and gets another try in " + format_duration(first->retry_at - now)
-            : fmt::format("Edit `tune`{}, or try again with `gpusup restart {}`",
-                          first->setting.origin.file ? " at " + first->setting.origin.brief() : "", launch.name.id());
-    warnings.push_back(
-        fmt::format("{} is left out, because with that {}. {}", quoted(settings), first->cause.text(), outlook));
+    const Origin& origin = first->setting.origin;
+    std::string outlook = fmt::format("Edit `tune`{}, or try again with `gpusup restart {}`",
+                                      origin.file ? " at " + origin.brief() : "", launch.name.id());
+    if (first->retry_at != never)
+      outlook = "It used to work, so it gets another try in " + format_duration(first->retry_at - now);
+    if (!first->rejected)
+      outlook = ledger.excused ? "It fails the same way without, so the tune returns once the worker runs again"
+                               : "gpusup is seeing whether that helps";
+    warnings.push_back(fmt::format("gpusup dropped {} after {}. {}", quoted(settings), first->cause.text(), outlook));
     first = next;
   }
 }
@@ -57,8 +61,13 @@ Words warnings_about(const Worker& worker, const Ledger& ledger, Time now) {
   }
   explain_dropped(ledger, launch, now, warnings);
   if (!worker.run || worker.run->stopping_because) return warnings;
-  if (!launch.name.device.present)
+  if (!launch.name.device.present && worker.pace.rate(now) > 0) {
     warnings.emplace_back("its driver no longer offers its card to new programs, so it could not be restarted");
+  }
+  if (!worker.run->last_error_line.empty() && now - worker.run->last_sure_error < 1h) {
+    warnings.push_back(fmt::format("it reported an error {} ago, and carried on: {}",
+                                   format_duration(now - worker.run->last_sure_error), worker.run->last_error_line));
+  }
   if (!launch.job->throughput) return warnings;
   const std::string& unit = launch.job->throughput->unit.of_rate();
   if (const auto refused = worker.pace.refused(); refused > 0) {
@@ -114,6 +123,11 @@ void describe_rig(const State& state, Snapshot& snapshot) {
     snapshot.problems.emplace_back(
         state.cards.empty() ? "Waiting for a driver: OpenCL offers no device yet. Work starts when one appears."
                             : "Waiting for a device that a job can use. Work starts when one appears.");
+  }
+  if (!state.leftovers && snapshot.now - state.began.value_or(snapshot.now) > 2min) {
+    snapshot.problems.emplace_back(
+        "Nothing can start until the workers of an earlier gpusup are gone, and that is taking long. One may be stuck "
+        "in a driver.");
   }
   if (const int present = count_present(state); probing.succeeded > 0 && present < state.config->expect_devices) {
     snapshot.problems.push_back(fmt::format("Only {} of the {} cards that this rig expects (expect_devices) are here.",

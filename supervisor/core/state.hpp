@@ -32,7 +32,8 @@ struct Run : Process {
   std::optional<Time> first_progress;
   Time last_progress;
   std::optional<Time> error_since;  ///< The first error since the last progress that is more than a guess.
-  Time last_error;
+  Time last_error, last_sure_error;
+  std::string last_error_line;
   std::deque<Time> error_spells;
   bool proven = false, said_done = false, device_confirmed = false;
   int sightings_elsewhere = 0;
@@ -58,7 +59,7 @@ struct Worker {
   int patience = 1;  ///< Multiplies learned limits, so that a worker that is merely slow gets through in the end.
   Time impatient_at;
 
-  bool launched_before = false, done = false;
+  bool launched_before = false;
   int restarts = 0;
   std::optional<Failure> last_failure;
   Time not_before;
@@ -75,6 +76,8 @@ struct Tune {
   Ledger ledger;
   Settings effective;
   std::string tested_by;  ///< The worker whose failure led to the fallback, and whose progress settles it.
+
+  [[nodiscard]] bool is_tested_by(const Worker& worker) const { return tested_by.empty() || tested_by == worker.key; }
 };
 
 struct Card {
@@ -105,6 +108,7 @@ struct State {
   Probing probing;
   std::optional<event::Leftovers> leftovers;
   std::deque<Note> recent_notes;
+  std::optional<Time> began;
   RunId last_run = 0;
   bool shutting_down = false;
 

@@ -35,9 +35,13 @@ void adopt(Turn& turn, Worker& worker, const std::shared_ptr<const Launch>& laun
   if (worker.launch && (worker.launch->signature != launch->signature || unit_of(*worker.launch) != unit_of(*launch))) {
     forgive(worker);
     worker.pace = {};
-    worker.done = false;
     worker.failures_in_a_row = 0;
     if (worker.run) worker.run->last_progress = turn.now;
+  }
+  if (worker.launch && worker.launch->tune != launch->tune) forgive(worker);
+  const bool card_has_returned = worker.launch && !worker.launch->name.device.present && launch->name.device.present;
+  if (card_has_returned && worker.run && launch->job->throughput && !(worker.pace.rate(turn.now) > 0)) {
+    begin_stop(turn, worker, *worker.run, "it has shown no progress since its card was lost");
   }
   worker.launch = launch;
   worker.retired = false;
@@ -80,8 +84,8 @@ void obey(Turn& turn, Worker& worker, const event::Commanded& command) {
   using enum event::Commanded::Verb;
   if (command.verb == make_way) {
     if (worker.run) begin_stop(turn, worker, *worker.run, "it is being handed another work directory");
-    worker.done = false;
-    return;
+    turn.state.memory[worker.key].done_as.reset();
+    return turn.save_memory(worker);
   }
   if (command.verb == restart || command.verb == forget) {
     Ledger& ledger = turn.tune_of(worker).ledger;
@@ -93,7 +97,7 @@ void obey(Turn& turn, Worker& worker, const event::Commanded& command) {
   }
   if (command.verb != stop) forgive(worker);
   if (command.verb == forget) return;
-  worker.done &= command.verb == stop;
+  if (command.verb != stop) turn.state.memory[worker.key].done_as.reset();
   turn.state.memory[worker.key].stopped_until =
       command.verb != stop ? std::nullopt : std::optional(command.duration ? turn.now + *command.duration : never);
   turn.save_memory(worker);
@@ -185,6 +189,7 @@ bool only_the_stuck_remain(const State& state) {
 
 Effects step(State& state, const Event& event, Time now) {
   Turn turn{state, now};
+  if (!state.began) state.began = now;
   std::visit([&](const auto& specific) { handle(turn, specific); }, event);
   schedule_probe(turn);
   if (state.shutting_down && only_the_stuck_remain(state)) turn.effects.emplace_back(effect::Exit{});

@@ -4,13 +4,16 @@
 
 #include <algorithm>
 
+#include "core/ledger.hpp"
 #include "core/recovery.hpp"
 
 namespace gpusup::core {
 namespace {
 
 // Real workers compile for minutes, and some report only every twelve.
-constexpr Duration unlearned_limit = 30min, shortest_stall = 10min, shortest_error = 2min;
+constexpr Duration unlearned_limit = 30min, shortest_stall = 15min, shortest_error = 2min;
+// Programs print a driver's error and then try something else, but not for long.
+constexpr Duration error_under_new_settings = 20s;
 constexpr int most_patience = 16;
 // For a job that reports no rate, this much time alive counts as progress.
 constexpr Duration alive_for_progress = 10s;
@@ -45,6 +48,10 @@ std::optional<Failure> check_errors(Turn& turn, Worker& worker) {
   const Job& job = *worker.launch->job;
   auto failure = run.error_since ? failure_in_output(run, ErrorLine::Strength::driver, turn.now) : std::nullopt;
   if (!failure || failure->kind == FailureKind::wrong_device) return failure;
+  const Ledger& ledger = turn.tune_of(worker).ledger;
+  const bool suspects_tune = repeats(failure->kind) && !ledger::is_proven(ledger, run.settings) &&
+                             ledger::can_fall_back(ledger, *worker.launch, *failure);
+  if (suspects_tune && run.errors.front().strength == ErrorLine::Strength::declared) return failure;
   if (job.watchdog.errors > 0 && std::ssize(run.error_spells) >= job.watchdog.errors) {
     failure->evidence += fmt::format(" [{} errors within {}; the limit is {} (watchdog.errors)]",
                                      run.error_spells.size(), format_duration(error_window), job.watchdog.errors);
@@ -52,8 +59,10 @@ std::optional<Failure> check_errors(Turn& turn, Worker& worker) {
   }
   // With no rate to clear it, an error could only be waited out; such a job is judged by how often they come.
   if (!job.throughput && !job.watchdog.error) return std::nullopt;
-  const auto limit =
-      passed(turn, worker, *run.error_since, {"error", job.watchdog.error, learned(worker, shortest_error, 3)});
+  const Duration usual = suspects_tune        ? error_under_new_settings
+                         : run.first_progress ? learned(worker, shortest_error, 3)
+                                              : unlearned_limit;
+  const auto limit = passed(turn, worker, *run.error_since, {"error", job.watchdog.error, usual});
   if (!limit) return std::nullopt;
   failure->evidence += fmt::format(" [and then no progress {}]", *limit);
   return failure;
@@ -67,7 +76,8 @@ std::optional<Failure> check_progress(Turn& turn, Worker& worker) {
           ? passed(turn, worker, run.last_progress, {"stall", job.watchdog.stall, learned(worker, shortest_stall, 4)})
           : passed(turn, worker, run.started, {"start", job.watchdog.start, unlearned_limit});
   if (!limit) return std::nullopt;
-  std::string evidence = fmt::format("{} {}", run.first_progress ? "no progress" : "no first rate", *limit);
+  std::string evidence =
+      fmt::format("{} {}", run.first_progress ? "no progress" : "no line gave a rate by throughput.pattern", *limit);
   if (const auto rate = worker.pace.refused()) {
     evidence += fmt::format("; it reports {}{}", format_rate(*rate, job.throughput->unit.of_rate()),
                             *rate > 0 ? ", which is absurd" : "");
@@ -105,7 +115,7 @@ void count_staying_up(Turn& turn, Worker& worker) {
     run.error_since.reset();
   }
   if (turn.due(run.started + alive_for_progress)) make_progress(turn, worker);
-  if (run.first_progress && !run.proven) turn.due(*run.first_progress + watchdog.proven);
+  if (run.first_progress && !run.proven) turn.due(std::max(*run.first_progress, run.last_sure_error) + watchdog.proven);
 }
 
 void note_error(Turn& turn, Worker& worker, const ErrorLine& error) {
@@ -113,6 +123,8 @@ void note_error(Turn& turn, Worker& worker, const ErrorLine& error) {
   keep_evidence(run, error);
   run.last_error = turn.now;
   if (error.strength == ErrorLine::Strength::usage) return;
+  run.last_sure_error = turn.now;
+  run.last_error_line = error.line;
   // One fault prints many lines, so errors count once between readings, or once in a while if there are none.
   const bool new_spell =
       !run.error_since || (!worker.launch->job->throughput && turn.now - run.error_spells.back() >= 1s);

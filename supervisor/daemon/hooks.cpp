@@ -23,7 +23,7 @@ Result<os::Command> command_for(const Hook& hook, const Note& note, const Config
                  {"device.pci", ""},
                  {"device.uuid", ""},
                  {"message", printable(note.about() + " " + note.message)}});
-  os::Command command{.argv = {hook.program}, .workdir = config.values.at("config_dir")};
+  os::Command command{.argv = {hook.program}, .workdir = config.values.at("config_dir"), .may_leave_daemons = true};
   for (std::size_t i = 1; i < hook.command.size(); ++i) {
     const auto argument = hook.command[i].render(values);
     if (!argument) return argument.error();

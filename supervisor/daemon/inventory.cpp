@@ -1,9 +1,8 @@
 #include "daemon/inventory.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
+#include "daemon/slips.hpp"
 #include "os/system.hpp"
 #include "os/topology.hpp"
 #include "plan/catalogue.hpp"
@@ -11,34 +10,8 @@
 #include "store/workdirs.hpp"
 
 namespace gpusup::daemon {
-namespace {
 
 namespace fs = std::filesystem;
-
-void warn_about_files(const Launch& launch, const Config& config, std::set<std::string>& checked,
-                      Diagnostics& diagnostics) {
-  const auto arguments = launch.command.with({});
-  for (const Argument& argument : arguments) {
-    const std::string name = argument.text.substr(argument.text.starts_with('-') ? argument.text.find('=') + 1 : 0);
-    if (name.empty() || argument.secret || fs::path(name).is_absolute() ||
-        !checked.insert(launch.name.job + "/" + name).second)
-      continue;
-    std::error_code ignored;
-    if (name.starts_with("~/")) {
-      diagnostics.warn(argument.origin,
-                       fmt::format("`{}` reaches the program with its ~, since no shell is used", name),
-                       "Write the full path.");
-    } else if (fs::is_regular_file(config.resolve(name), ignored) &&
-               !fs::exists(fs::path(launch.workdir) / name, ignored)) {
-      diagnostics.warn(
-          argument.origin,
-          fmt::format("`{}` is a file beside the config, but the worker runs in a directory of its own", name),
-          fmt::format("If it means that file, write \"{{config_dir}}/{}\".", name));
-    }
-  }
-}
-
-}  // namespace
 
 std::optional<Config> load_config(const config::Request& request, Diagnostics& diagnostics) {
   const config::Host host{os::read_file,      os::find_program,  os::host_name(),         os::own_folder(),
@@ -73,10 +46,7 @@ bool Inventory::give_up(const std::string& what) {
 std::vector<Launch> Inventory::plan(const Config& config, std::map<std::string, CpuSet> running_on,
                                     Diagnostics& diagnostics) const {
   auto launches = plan::make_plan(config, {devices_, topology_, state_folder_, std::move(running_on)}, diagnostics);
-  std::set<std::string> checked;
-  for (const Launch& launch : launches) {
-    if (!config.path.empty()) warn_about_files(launch, config, checked, diagnostics);
-  }
+  warn_about_likely_slips(launches, config, diagnostics);
   for (const auto& note : notes_) diagnostics.warn({}, note);
   return launches;
 }

@@ -25,7 +25,6 @@ class Inventory {
   /// Stops expecting lost cards that answer to `what`. True if there were any.
   bool give_up(const std::string& what);
 
-  /// Also warns of arguments that name a file that a worker will not find.
   std::vector<Launch> plan(const Config& config, std::map<std::string, CpuSet> running_on,
                            Diagnostics& diagnostics) const;
 

@@ -31,7 +31,8 @@ Response no_such(const core::State& state, const std::string& what) {
   if (names.empty())
     return Response::failed(control::misuse, {"there are no workers yet", "`gpusup status` says why."});
   return Response::failed(control::misuse, {fmt::format("no job, device or worker is called `{}`", what),
-                                            suggest(what, {names.begin(), names.end()})});
+                                            what == "all" ? "Leave it out to mean all of them."
+                                                          : suggest(what, {names.begin(), names.end()})});
 }
 
 }  // namespace
@@ -81,17 +82,19 @@ Response Supervisor::reload(const report::Screen& screen) {
     return {control::misuse, "", problems + "Nothing has changed: gpusup carries on with the config that it had.\n"};
   }
 
-  std::map<std::string, std::string> signatures;
-  for (const core::Worker* worker : answering_to(state_, "")) signatures[worker->key] = worker->launch->signature;
+  std::map<std::string, const Launch*> before;
+  for (const core::Worker* worker : answering_to(state_, "")) before[worker->key] = worker->launch.get();
   std::size_t added = 0, changed = 0;
   for (const Launch& launch : launches) {
-    const auto old = signatures.extract(launch.name.key());
+    const auto old = before.extract(launch.name.key());
     added += old ? 0 : 1;
-    changed += old && old.mapped() != launch.signature ? 1 : 0;
+    changed +=
+        old && (old.mapped()->signature != launch.signature || flatten(old.mapped()->tune) != flatten(launch.tune)) ? 1
+                                                                                                                    : 0;
   }
   const std::string summary =
       fmt::format("{} unchanged, {} changed, {} added, {} removed",
-                  counted(launches.size() - added - changed, "worker"), changed, added, signatures.size());
+                  counted(launches.size() - added - changed, "worker"), changed, added, before.size());
   record({Note::Level::info, "reload", {}, "reloaded the config: " + summary});
   refused_reload_.reset();
   config_ = std::make_shared<const Config>(std::move(*config));
@@ -137,6 +140,8 @@ void Supervisor::move(const control::Request& request, const Respond& respond) {
         control::misuse, {fmt::format("a worker is using {}", from->string()), "Stop it first with `gpusup stop`."}));
   }
   const Launch& target = *targets.front()->launch;
+  if (const auto error = store::check_hand_over(*from, target, config_->path))
+    return respond(Response::failed(control::misuse, *error));
   moves_.push_back({*from, target.workdir, respond});
   finish_moves();
   if (!moves_.empty()) deliver(core::event::Commanded{Verb::make_way, target.name.id()});

@@ -16,15 +16,39 @@ namespace event = core::event;
 void Runner::carry_out(const core::effect::Spawn& spawn) {
   const Launch& launch = *spawn.launch;
   live_[spawn.run] = {spawn, store::log_name(launch.name), spawn.is_trial ? launch.scratch : launch.workdir};
-  if (spawn.is_trial) return start(spawn.run);
+  if (spawn.is_trial) return prepare(spawn.run);
   hooks_.run({.kind = "before_start", .subject = launch.name, .message = "is about to start", .at = spawn.at},
-             [this, run = spawn.run] { start(run); });
+             [this, run = spawn.run] { prepare(run); });
 }
 
-void Runner::start(core::RunId run) {
+void Runner::prepare(core::RunId run) {
+  constexpr Duration patience = 1min;
   if (!live_.contains(run)) return;
   Live& live = live_.at(run);
-  auto child = launch(live);
+  live.deadline = std::make_unique<os::Timer>(machine_.loop);
+  live.deadline->after(patience, [this, run] {
+    fail_to_start(run, "its directory could not be prepared in time, because a disk does not answer");
+  });
+  disk_.submit([this, spawn = live.spawn, post = machine_.loop.poster(),
+                stale = std::max(os::boot_time(), killed_at_[live.workdir])] {
+    post([this, run = spawn.run, prepared = prepare_workspace(*spawn.launch, spawn.is_trial, stale)] {
+      start(run, prepared);
+    });
+  });
+}
+
+void Runner::start(core::RunId run, const Result<Words>& removed_locks) {
+  if (!live_.contains(run)) return;
+  Live& live = live_.at(run);
+  live.deadline.reset();
+  for (const auto& name : removed_locks ? *removed_locks : Words{}) {
+    report_(
+        {Note::Level::warning, "lock", live.spawn.launch->name,
+         fmt::format(
+             "had its lock file {} removed: it is from before the last boot, or before gpusup last stopped this worker",
+             name)});
+  }
+  const auto child = removed_locks ? launch(live) : removed_locks.error();
   if (!child) return fail_to_start(run, live.spawn.launch->redact(child.error().text()));
   live.child = *child;
   Words shown;
@@ -38,15 +62,6 @@ void Runner::start(core::RunId run) {
 
 Result<os::Child> Runner::launch(Live& live) {
   const Launch& launch = *live.spawn.launch;
-  if (auto error = prepare_folders(launch, live.spawn.is_trial)) return std::move(*error);
-  if (!live.spawn.is_trial && !launch.job->locks.empty()) {
-    for (const auto& name : remove_stale_locks(launch, std::max(os::boot_time(), killed_at_[launch.workdir]))) {
-      report_({Note::Level::warning, "lock", launch.name,
-               fmt::format("had its lock file {} removed: it is from before the last boot, or before gpusup last "
-                           "stopped this worker",
-                           name)});
-    }
-  }
   os::Command command{.hidden_env = launch.hidden_env,
                       .workdir = live.workdir,
                       .cpus = launch.cpus,
@@ -97,7 +112,10 @@ void Runner::carry_out(const core::effect::Kill& kill) {
 void Runner::carry_out(const core::effect::Update& update) {
   if (!live_.contains(update.run)) return;
   Live& live = live_.at(update.run);
-  live.spawn.launch = update.launch;
+  // Before it starts, its folders are being prepared for the launch that it has.
+  const bool fits = update.launch->workdir == live.spawn.launch->workdir &&
+                    update.launch->icd_folder == live.spawn.launch->icd_folder;
+  if (live.child || fits) live.spawn.launch = update.launch;
   if (live.child) machine_.children.update(live.child->id, update.launch->cpus, update.launch->job->stop);
 }
 

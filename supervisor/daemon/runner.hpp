@@ -33,11 +33,13 @@ class Runner {
     core::effect::Spawn spawn;
     std::string log, workdir;
     std::optional<os::Child> child;
+    std::unique_ptr<os::Timer> deadline;
     observe::LineSplitter lines;
     std::optional<std::pair<std::chrono::steady_clock::time_point, Duration>> cpu_sample;
   };
 
-  void start(core::RunId run);
+  void prepare(core::RunId run);
+  void start(core::RunId run, const Result<Words>& removed_locks);
   Result<os::Child> launch(Live& live);
   void fail_to_start(core::RunId run, const std::string& why);
   /// Empty `bytes` mean that no more will come for now, so a last line without an ending counts.
@@ -52,6 +54,7 @@ class Runner {
   std::map<core::RunId, Live> live_;
   std::map<std::string, Time> killed_at_;  ///< By work directory, by the wall clock.
   std::map<std::int64_t, double> cpu_percent_;
+  store::Background disk_;
 };
 
 }  // namespace gpusup::daemon

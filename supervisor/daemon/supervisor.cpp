@@ -36,7 +36,7 @@ Supervisor::Supervisor(Setup& setup, const Result<Memory>& memory)
       inventory_(state_folder_, std::move(setup.topology), memory ? memory->cards : std::vector<KnownCard>{}),
       journal_(state_folder_, errors_.colour),
       logs_(state_folder_ / "logs"),
-      history_(state_folder_),
+      history_(state_folder_, memory ? std::nullopt : std::optional(memory.error().message)),
       hooks_(machine_, logs_, [this](const Note& note) { record(note); }),
       runner_(
           machine_, logs_, hooks_, [this](core::Event event) { deliver(std::move(event)); },
@@ -179,6 +179,7 @@ void Supervisor::shut_down() {
           {},
           state_.shutting_down ? "still waiting for the workers to save their work; each is killed at its stop.timeout"
                                : "stopping the workers"});
+  history_.add_rates(snapshot().workers, os::wall_clock());
   deliver(event::Shutdown{});
 }
 

@@ -24,8 +24,6 @@ bool list_driver(const fs::path& folder, const std::string& library) {
   return !error;
 }
 
-}  // namespace
-
 std::optional<Error> prepare_folders(const Launch& launch, bool is_trial) {
   const fs::path folder = is_trial ? launch.scratch : launch.workdir;
   std::error_code error;
@@ -50,6 +48,13 @@ Words remove_stale_locks(const Launch& launch, Time older_than) {
       removed.push_back(name);
   }
   return removed;
+}
+
+}  // namespace
+
+Result<Words> prepare_workspace(const Launch& launch, bool is_trial, Time locks_stale_before) {
+  if (auto error = prepare_folders(launch, is_trial)) return std::move(*error);
+  return is_trial ? Words{} : remove_stale_locks(launch, locks_stale_before);
 }
 
 }  // namespace gpusup::daemon

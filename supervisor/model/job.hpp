@@ -38,8 +38,8 @@ struct DeviceRule {
 struct Throughput {
   Pattern pattern;
   Unit unit;
-  std::size_t number_group = 1;
-  std::optional<std::size_t> unit_group, work_group;
+  Origin origin;
+  std::optional<std::size_t> rate_group, unit_group, work_group;
 };
 
 struct ErrorRule {
@@ -63,6 +63,7 @@ enum class StopSignal { interrupt, terminate, hangup, quit, user1, user2, kill }
 struct Stop {
   StopSignal signal = StopSignal::interrupt;
   Duration timeout = 30s;
+  bool whole_group = true;  ///< Otherwise only the program is signalled, and passes it on.
 
   bool operator==(const Stop&) const = default;
 };

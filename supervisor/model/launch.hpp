@@ -58,7 +58,7 @@ struct Launch {
 
   /// Whether the worker finds its card by a number that another card's loss could change.
   bool needs_fresh_probe = false;
-  /// Differs when a running worker must be restarted. Device numbers and CPUs are not part of it.
+  /// Differs when a running worker must be restarted. Device numbers, CPUs and tune settings are not part of it.
   std::string signature;
 
   /// The text with this worker's secrets hidden, safe to print.

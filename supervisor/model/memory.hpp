@@ -34,7 +34,8 @@ struct Ledger {
 
 struct WorkerMemory {
   int restarts = 0;
-  std::optional<Time> stopped_until;  ///< Stopped by hand; `never` for good.
+  std::optional<Time> stopped_until;     ///< Stopped by hand; `never` for good.
+  std::optional<std::uint32_t> done_as;  ///< The fingerprint of the launch that finished its work.
 };
 
 struct StoredEvent {

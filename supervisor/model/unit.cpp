@@ -28,6 +28,8 @@ std::optional<double> seconds_in(std::string_view time_per_step) {
   return std::nullopt;
 }
 
+std::string_view first_word(std::string_view text) { return text.substr(0, text.find_first_of(" ,;")); }
+
 bool starts_with_unit(std::string_view text, std::string_view unit) {
   return lower(text.substr(0, unit.size())) == lower(unit) &&
          (text.size() == unit.size() || !is_letter(text[unit.size()]));
@@ -51,10 +53,16 @@ Unit::Unit(std::string_view declared)
   if (seconds_) of_rate_ = (slash == std::string::npos ? "it" : declared_.substr(slash + 1)) + "/s";
 }
 
+bool Unit::starts(std::string_view text) const {
+  text = trim(text);
+  return seconds_ ? seconds_in(first_word(text)).has_value()
+                  : starts_with_unit(text, declared_) || thousands_apart(declared_, text) != 0;
+}
+
 std::optional<double> Unit::rate(double number, std::string_view printed_unit) const {
   printed_unit = trim(printed_unit);
-  const auto first_word = printed_unit.substr(0, printed_unit.find_first_of(" ,;"));
-  const double result = seconds_ ? 1 / (number * seconds_in(first_word).value_or(*seconds_))
+
+  const double result = seconds_ ? 1 / (number * seconds_in(first_word(printed_unit)).value_or(*seconds_))
                                  : number * std::pow(1000.0, thousands_apart(declared_, printed_unit));
   return std::isfinite(result) && result >= 0 ? std::optional(result) : std::nullopt;
 }

@@ -19,6 +19,9 @@ class Unit {
   /// "ms/it" for "us/it"), that prefix counts.
   [[nodiscard]] std::optional<double> rate(double number, std::string_view printed_unit) const;
 
+  /// Whether the text starts with this unit, under any prefix.
+  [[nodiscard]] bool starts(std::string_view text) const;
+
  private:
   std::string declared_;
   std::string of_rate_;

@@ -17,20 +17,34 @@ std::optional<double> parse_printed(std::string_view text) {
                                        : replace_all(replace_all(text, ".", ""), ",", "."));
 }
 
+std::string_view leading_number(std::string_view text) {
+  const auto* end = std::ranges::find_if(text, [](char c) { return !is_digit(c) && !contains(".,+-eE", {&c, 1}); });
+  while (end != text.begin() && !is_digit(end[-1])) --end;
+  return {text.begin(), end};
+}
+
+// Of several numbers in groups, the rate is the one that the unit follows, or else the first.
 std::optional<Reading> read_rate(std::string_view line, const Throughput& throughput) {
   const auto groups = throughput.pattern.search(line);
   if (!groups) return std::nullopt;
-  std::string_view digits = trim((*groups)[throughput.number_group]);
-  digits = digits.substr(0, digits.find_first_not_of("0123456789.,+-eE"));
-  digits = digits.substr(0, digits.find_last_of("0123456789") + 1);
-  const auto number = parse_printed(digits);
-  if (!number) return std::nullopt;
-  // The unit is read from the line, from where its group starts or else from the end of the number.
-  const auto unit_group = throughput.unit_group ? (*groups)[*throughput.unit_group] : "";
-  const char* unit_start = unit_group.empty() ? digits.end() : unit_group.data();
-  const auto rate = throughput.unit.rate(*number, {unit_start, line.end()});
-  if (!rate) return std::nullopt;
-  return Reading{*rate, std::string(throughput.work_group ? (*groups)[*throughput.work_group] : "")};
+  const auto group = [&](std::optional<std::size_t> index) { return index ? trim((*groups)[*index]) : ""; };
+  const auto rest_from = [&](const char* start) { return std::string_view(start, line.end()); };
+  std::optional<double> rate;
+  for (std::size_t i = 1; i < groups->size(); ++i) {
+    if (group(i).empty() || i == throughput.work_group || i != throughput.rate_group.value_or(i)) continue;
+    // `[0-9.]+` catches only the 5 of "5,432.1 MH/s".
+    const auto whole = leading_number(rest_from(group(i).data()));
+    const bool has_unit = throughput.unit.starts(rest_from(whole.end()));
+    const auto digits = has_unit ? whole : leading_number(group(i));
+    const auto number = has_unit || !rate ? parse_printed(digits) : std::nullopt;
+    if (!number) continue;
+    const auto unit = group(throughput.unit_group                 ? throughput.unit_group
+                            : i + 1 < groups->size() && !has_unit ? std::optional(i + 1)
+                                                                  : std::nullopt);
+    rate = throughput.unit.rate(*number, rest_from(unit.empty() ? digits.end() : unit.data()));
+    if (has_unit) break;
+  }
+  return rate ? std::optional(Reading{*rate, std::string(group(throughput.work_group))}) : std::nullopt;
 }
 
 // The strongest kind of name in the text decides. A name alone can confirm, but drivers spell names in too many

@@ -26,6 +26,7 @@ struct Command {
   /// Any other program simply dies with gpusup.
   std::optional<std::string> worker_key;
   Stop stop;
+  bool may_leave_daemons = false;  ///< For one that is no worker: what it leaves running is left alone.
 };
 
 struct ChildEvents {

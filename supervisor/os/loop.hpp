@@ -21,13 +21,16 @@ class Loop {
   void run();
   void stop();
 
+  /// A way for other threads to have something called on the loop. It may outlive the loop, and then does nothing.
+  [[nodiscard]] std::function<void(Callback)> poster() const;
+
   /// Ctrl-C or a request to terminate, and a request to reload.
   void on_requests(Callback stop, Callback reload);
 
   [[nodiscard]] Impl& impl() const { return *impl_; }
 
  private:
-  std::unique_ptr<Impl> impl_;
+  std::shared_ptr<Impl> impl_;
 };
 
 class Timer {

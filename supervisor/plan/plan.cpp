@@ -18,25 +18,37 @@ class Planner {
       : config_(config), rig_(rig), diagnostics_(diagnostics), usable_(rig.topology.cpus()) {}
 
   std::vector<Launch> run() {
-    for (const auto& job : config_.jobs) {
-      for (const Device& device : rig_.devices) {
-        if (takes(*job, device, rig_.devices)) add_card(job, device);
+    // Running workers stake their claims first, so that a card that appears cannot take a directory from one.
+    for (const bool running : {true, false}) {
+      std::size_t rank = 0;
+      for (const auto& job : config_.jobs) {
+        for (const Device& device : rig_.devices) {
+          const std::string prefix = job->name + "/" + device.id + "/";
+          const auto next = rig_.running_on.lower_bound(prefix);
+          const bool runs = next != rig_.running_on.end() && next->first.starts_with(prefix);
+          if (runs == running && takes(*job, device, rig_.devices)) add_card(job, device, rank);
+          ++rank;
+        }
+        if (running) warn_about_selectors(*job);
       }
-      warn_about_selectors(*job);
+    }
+    for (auto& [rank, worker] : accepted_) {
+      launches_.push_back(std::move(worker.first));
+      requests_.push_back(worker.second);
     }
     assign_cpus();
     return std::move(launches_);
   }
 
  private:
-  void add_card(const std::shared_ptr<const Job>& job, const Device& device) {
+  void add_card(const std::shared_ptr<const Job>& job, const Device& device, std::size_t rank) {
     const CardSettings card = settings_for(*job, device);
     if (!card.enabled) return;
     const auto errors_before = diagnostics_.errors_reported();
     check_sharing(*job, device);
     check_tune(*job, device, card);
     check_cpus(card.cpu);
-    if (std::ssize(launches_) + card.instances > most_workers) {
+    if (std::ssize(accepted_) + card.instances > most_workers) {
       return diagnostics_.error(
           job->origin, fmt::format("with the job `{}` there would be more than {} workers", job->name, most_workers),
           "Lower `instances`.");
@@ -51,8 +63,7 @@ class Planner {
                            "Put {device.id} and {instance} in `workdir`, or set it under `per_device`.");
       }
       if (diagnostics_.errors_reported() != errors_before) return;
-      launches_.push_back(std::move(launch));
-      requests_.push_back(card.cpu);
+      accepted_.emplace(rank, std::pair(std::move(launch), card.cpu));
     }
   }
 
@@ -152,6 +163,7 @@ class Planner {
   const Rig& rig_;
   Diagnostics& diagnostics_;
   CpuSet usable_;
+  std::multimap<std::size_t, std::pair<Launch, CpuRequest>> accepted_;  ///< By the order of jobs and cards.
   std::vector<Launch> launches_;
   std::vector<CpuRequest> requests_;
   std::map<std::string, const Job*> owners_;

@@ -140,9 +140,8 @@ Launch render(const WorkerName& name, const std::shared_ptr<const Job>& job, con
     const Argument& value = launch.env[variable] = renderer.argument(text);
     if (value.text.size() >= shortest_hidden_value) launch.secrets.push_back(value.text);
   }
-  launch.signature =
-      fmt::format("{} {} {} {} {} {}", renderer.signature, launch.workdir, join(words_of(flatten(card.tune))),
-                  job->isolate, job->use_pty, static_cast<int>(job->priority));
+  launch.signature = fmt::format("{} {} {} {} {}", renderer.signature, launch.workdir, job->isolate, job->use_pty,
+                                 static_cast<int>(job->priority));
   if (device.vendor == "nvidia") launch.env.try_emplace("CUDA_DEVICE_ORDER", Argument{"PCI_BUS_ID"});
   if (job->isolate) isolate(launch, state_dir);
 

@@ -118,8 +118,7 @@ Words total_lines(const Snapshot& snapshot, const Screen& screen) {
   return lines;
 }
 
-void add_section(Words& lines, Words section, std::size_t most_lines = std::string::npos) {
-  section.resize(std::min(section.size(), most_lines));
+void add_section(Words& lines, const Words& section) {
   if (!section.empty() && !lines.empty()) lines.emplace_back();
   append(lines, section);
 }
@@ -149,19 +148,25 @@ Words unowned_lines(const Words& directories, const Screen& screen) {
 }
 
 Words console_lines(const Snapshot& snapshot, const Screen& screen, Duration utc_offset) {
-  Words lines{screen.paint(
-      shorten(fmt::format("gpusup on {}  {}  {}", printable(snapshot.rig), format_time(snapshot.now + utc_offset),
-                          snapshot.healthy() ? "healthy" : "needs attention"),
-              screen.width),
-      snapshot.healthy() ? Colour::bold : Colour::red)};
+  const auto is_failing = [](const WorkerStatus& worker) { return worker.state == WorkerState::backoff; };
+  const bool well = snapshot.healthy() && std::ranges::none_of(snapshot.workers, is_failing);
+  const auto title = fmt::format("gpusup: {}  {}  {}", well ? "healthy" : "needs attention", printable(snapshot.rig),
+                                 format_time(snapshot.now + utc_offset));
+  Words lines{screen.paint(shorten(title, screen.width), well ? Colour::bold : Colour::red)};
   Words totals = total_lines(snapshot, screen);
   totals.resize(std::min(totals.size(), screen.height / 4));
   append(lines, totals);
 
-  // The workers get what is left after a few lines for events. If they do not all fit, the troubled ones do.
+  // The workers get what is left after problems and a few events. If they do not all fit, the troubled ones do.
   const auto room = [&] { return screen.height - std::min(screen.height, lines.size() + 1); };
+  Words problems = explanations(snapshot, screen);
+  if (const std::size_t most = screen.height / 3; problems.size() > most && most > 0) {
+    problems.resize(most);
+    problems.back() = screen.paint(shorten("… `gpusup status` says more", screen.width), Colour::dim);
+  }
   auto workers = all_workers(snapshot);
-  const std::size_t rows = std::max<std::size_t>(room() - std::min(room(), room() / 5 + 3), 1);
+  const std::size_t rows =
+      std::max<std::size_t>(room() - std::min(room(), problems.size() + (problems.empty() ? 5 : 6)), 1);
   const std::size_t hidden = workers.size() - std::min(workers.size(), rows);
   if (hidden > 0)
     std::ranges::stable_sort(workers, std::greater(), [](const WorkerStatus* w) {
@@ -172,7 +177,7 @@ Words console_lines(const Snapshot& snapshot, const Screen& screen, Duration utc
   if (hidden > 0)
     lines.push_back(screen.paint(
         shorten(fmt::format("… and {} more; `gpusup status` lists them all", hidden), screen.width), Colour::dim));
-  add_section(lines, explanations(snapshot, screen), room() / 2);
+  add_section(lines, problems);
 
   Words events;
   const auto& notes = snapshot.recent_notes;

@@ -37,9 +37,10 @@ void write(Database& database, const Batch& batch) {
   }
   for (const auto& [key, json] : batch.ledgers) database.run("REPLACE INTO ledgers VALUES (?, ?)", {key, json});
   for (const auto& [key, memory] : batch.workers) {
-    database.run("REPLACE INTO workers VALUES (?, ?, ?)",
-                 {key, std::int64_t{memory.restarts},
-                  memory.stopped_until ? Parameter(stored(*memory.stopped_until)) : nullptr});
+    database.run(
+        "REPLACE INTO workers VALUES (?, ?, ?, ?)",
+        {key, std::int64_t{memory.restarts}, memory.stopped_until ? Parameter(stored(*memory.stopped_until)) : nullptr,
+         memory.done_as ? Parameter(std::int64_t{*memory.done_as}) : nullptr});
   }
   for (const Row& event : batch.events) database.run("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?)", event);
   for (const Row& rate : batch.rates) {
@@ -84,6 +85,7 @@ struct History::Shared {
   }
 
   std::optional<std::string> try_writing(const Batch& batch) try {
+    if (refusal) return refusal;
     if (!database) database = open_for_writing(folder);
     write(*database, batch);
     return std::nullopt;
@@ -93,6 +95,7 @@ struct History::Shared {
   }
 
   const std::filesystem::path folder;
+  std::optional<std::string> refusal;
   std::optional<Database> database;  ///< Touched only by the background thread.
   std::mutex mutex;
   Batch waiting;
@@ -102,7 +105,11 @@ struct History::Shared {
   std::size_t dropped = 0;
 };
 
-History::History(const std::filesystem::path& state_folder) : shared_(std::make_shared<Shared>(state_folder)) {}
+History::History(const std::filesystem::path& state_folder, const std::optional<std::string>& unreadable)
+    : shared_(std::make_shared<Shared>(state_folder)) {
+  std::error_code ignored;
+  if (unreadable && std::filesystem::exists(history_file(state_folder), ignored)) shared_->refusal = unreadable;
+}
 
 History::~History() {
   background_.submit([shared = shared_] { shared->database.reset(); });

@@ -14,7 +14,8 @@ namespace gpusup::store {
 /// state of each card, ledger and worker is kept for the next try; events and rates past a limit are dropped.
 class History {
  public:
-  explicit History(const std::filesystem::path& state_folder);
+  /// With `unreadable`, the reason why an existing history could not be read, nothing is written over it.
+  History(const std::filesystem::path& state_folder, const std::optional<std::string>& unreadable);
   ~History();
 
   void save_cards(const std::vector<KnownCard>& cards);

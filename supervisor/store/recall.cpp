@@ -57,9 +57,10 @@ Result<Memory> recall(const fs::path& state_folder, bool set_damaged_aside) try 
   for (auto row = database->query("SELECT key, json FROM ledgers"); row.next();) {
     if (auto ledger = decode_ledger(row.text(1))) memory.ledgers[row.text(0)] = std::move(*ledger);
   }
-  for (auto row = database->query("SELECT key, restarts, stopped_until FROM workers"); row.next();) {
-    memory.workers[row.text(0)] = {static_cast<int>(row.integer(1)),
-                                   row.is_null(2) ? std::nullopt : std::optional(time_at(row, 2))};
+  for (auto row = database->query("SELECT key, restarts, stopped_until, done_as FROM workers"); row.next();) {
+    memory.workers[row.text(0)] = {
+        static_cast<int>(row.integer(1)), row.is_null(2) ? std::nullopt : std::optional(time_at(row, 2)),
+        row.is_null(3) ? std::nullopt : std::optional(static_cast<std::uint32_t>(row.integer(3)))};
   }
   return memory;
 } catch (const DatabaseError& error) {

@@ -12,7 +12,7 @@ constexpr const char* tables = R"(
 BEGIN;
 CREATE TABLE cards (id TEXT PRIMARY KEY, label TEXT NOT NULL, pci TEXT, uuid TEXT);
 CREATE TABLE ledgers (key TEXT PRIMARY KEY, json TEXT NOT NULL);
-CREATE TABLE workers (key TEXT PRIMARY KEY, restarts INTEGER NOT NULL, stopped_until INTEGER);
+CREATE TABLE workers (key TEXT PRIMARY KEY, restarts INTEGER NOT NULL, stopped_until INTEGER, done_as INTEGER);
 CREATE TABLE events (at INTEGER NOT NULL, kind TEXT NOT NULL, job TEXT, card TEXT, label TEXT, instance INTEGER,
                      message TEXT NOT NULL);
 CREATE TABLE rates (hour INTEGER NOT NULL, unit TEXT NOT NULL, job TEXT NOT NULL, card TEXT NOT NULL,

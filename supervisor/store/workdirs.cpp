@@ -61,11 +61,23 @@ Result<fs::path> find_directory(const fs::path& state_folder, const std::string&
   return Error{fmt::format("`{}` fits several directories", what), "Give one of: " + join(found, ", ")};
 }
 
-Result<std::string> hand_over(const fs::path& from, const fs::path& to) {
-  if (std::ranges::mismatch(from, to).in1 == from.end() || std::ranges::mismatch(from, to).in2 == to.end()) {
-    return Error{fmt::format("{} is, or lies within, the directory {}", to.string(), from.string()),
+std::optional<Error> check_hand_over(const fs::path& from, const Launch& to, const std::string& config) {
+  const auto holds = [](const fs::path& folder, const fs::path& other) {
+    return std::ranges::mismatch(folder, other).in1 == folder.end();
+  };
+  if (holds(from, to.workdir) || holds(to.workdir, from)) {
+    return Error{fmt::format("{} and {} are the same directory, or one lies in the other", from.string(), to.workdir),
                  "Nothing was moved."};
   }
+  for (const fs::path& folder : {from, fs::path(to.workdir)}) {
+    if (!holds(folder, config) && !holds(folder, to.job->program)) continue;
+    return Error{fmt::format("{} holds the config or the program, so it must stay where it is", folder.string()),
+                 "Nothing was moved. Stop the worker and copy the files by hand."};
+  }
+  return std::nullopt;
+}
+
+Result<std::string> hand_over(const fs::path& from, const fs::path& to) {
   std::error_code error;
   std::optional<fs::path> aside;
   fs::create_directories(to.parent_path(), error);

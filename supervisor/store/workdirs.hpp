@@ -24,6 +24,9 @@ Words unowned_directories(const std::filesystem::path& state_folder, const std::
 Result<std::filesystem::path> find_directory(const std::filesystem::path& state_folder, const std::string& what,
                                              const std::vector<KnownCard>& cards);
 
+/// Why the directory cannot go to this worker: one lies in the other, or holds its config or its program.
+std::optional<Error> check_hand_over(const std::filesystem::path& from, const Launch& to, const std::string& config);
+
 /// Renames `from` to `to`. What `to` held is set aside, never deleted. Says what it did.
 Result<std::string> hand_over(const std::filesystem::path& from, const std::filesystem::path& to);
 

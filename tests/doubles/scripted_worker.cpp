@@ -7,6 +7,8 @@
 //   flood:MB     print errors, the last quarter with no newline
 //   child        start a process in a session of its own, with no environment, that ignores SIGINT
 //   saving:MS    when told to stop, print for that long and only then write `checkpoint`
+//   shielded     ignore SIGTERM while saving
+//   hop          start a process that keeps changing its pid for a moment
 //   deaf         carry on after a stop signal
 //   if:WORD      skip the next step unless WORD is an argument, `#N` this launch's number, or `@FILE` a file
 //
@@ -30,7 +32,7 @@ namespace {
 std::vector<std::string> arguments;
 long launch_number = 0;
 int saving_time = 0;
-bool deaf = false;
+bool deaf = false, ignores_once_told = false;
 sigset_t stop_signals;
 
 bool await_signal(long milliseconds) {
@@ -42,6 +44,7 @@ bool await_signal(long milliseconds) {
 
 void pass_time(long milliseconds) {
   if (!await_signal(milliseconds) || deaf) return;
+  if (ignores_once_told) std::signal(SIGTERM, SIG_IGN);
   for (int spent = 0; spent < saving_time; spent += 10) {
     std::printf("saving %4000s\n", "...");
     await_signal(10);
@@ -73,6 +76,17 @@ void start_child() {
   execle("/bin/sleep", "sleep", "600", nullptr, std::vector<char*>{nullptr}.data());
 }
 
+void hop() {
+  if (fork() != 0) return;
+  for (int hops = 0; hops < 20; ++hops) {
+    if (fork() != 0) _exit(0);
+  }
+  std::ofstream("children", std::ios::app) << getpid() << "\n";
+  sigprocmask(SIG_UNBLOCK, &stop_signals, nullptr);
+  sleep(600);
+  _exit(0);
+}
+
 bool holds(const std::string& condition) {
   if (condition[0] == '#') return std::stol(condition.substr(1)) == launch_number;
   return condition[0] == '@' ? std::filesystem::exists(condition.substr(1))
@@ -91,6 +105,8 @@ void perform(const std::string& step, const std::string& value) {
   if (step == "child") start_child();
   if (step == "saving") saving_time = std::stoi(value);
   if (step == "deaf") deaf = true;
+  if (step == "shielded") ignores_once_told = true;
+  if (step == "hop") hop();
   while (step == "hang") pass_time(1000);
   while (step == "follow") {
     std::ifstream file(value);

@@ -85,6 +85,17 @@ TEST_F(Control, AStopByHandOutlivesTheSupervisorUnlessItIsTimed) {
   await_rate(0);
 }
 
+TEST_F(Control, FinishedWorkIsNotRepeatedUnasked) {
+  configure("'exit:0'", "done: {exit: 0}");
+  for (int round = 0; round < 2; ++round) {
+    if (supervisor != 0) stop();
+    start();
+    EXPECT_EQ(lines_in(await_state(0, "done"), "launches").size(), 1);
+  }
+  gpusup({"start"});
+  EXPECT_EQ(lines_in(await_state(0, "done"), "launches").size(), 2);
+}
+
 TEST_F(Control, MoveHandsOverADirectoryAndDeletesNothing) {
   configure("'rate:5'");
   start();
@@ -102,6 +113,29 @@ TEST_F(Control, MoveHandsOverADirectoryAndDeletesNothing) {
   stop();
   EXPECT_EQ(gpusup({"move", aside, "j/01:00.0/0"}).status, 0);
   EXPECT_EQ(lines_in(target, "precious"), Words{});
+}
+
+TEST_F(Control, MoveLeavesTheConfigsFolderAndItsWorkerAlone) {
+  configure("'rate:5'", "devices: {pci: '01:00.0'}\nworkdir: .");
+  start();
+  json running = await_rate();
+  const fs::path outside = folder.string() + " old";
+  write_text(outside / "checkpoint", "");
+  const Outcome refused = gpusup({"move", outside, "j"});
+  EXPECT_EQ(fs::remove_all(outside), 2);
+  EXPECT_EQ(refused.status, 2);
+  EXPECT_THAT(refused.err, HasSubstr("holds the config or the program"));
+  EXPECT_EQ(await_rate()["pid"], running["pid"]);
+}
+
+TEST_F(Control, PlanWarnsOfArgumentsThatWillNotMeanWhatTheySeem) {
+  configure("--block 256, -w, 1", "devices: {pci: '01:00.0'}\ntune: -w 2\nworkdir: olld");
+  EXPECT_THAT(gpusup({"plan"}).err, AllOf(HasSubstr("as one argument"), HasSubstr("`-w` is in `tune` and"),
+                                          HasSubstr("olld does not exist")));
+  write_text(folder / "script", "#!/bin/sh\r\necho hi\r\n");
+  permissions(folder / "script", fs::perms::owner_all);
+  write_text(folder / "gpusup.yaml", "jobs: {j: {command: [./script]}}");
+  EXPECT_THAT(gpusup({"plan"}).err, HasSubstr("Windows line endings"));
 }
 
 TEST_F(Control, LogsCanBeFollowedAcrossRotations) {

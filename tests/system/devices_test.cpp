@@ -94,8 +94,18 @@ TEST_F(Devices, ALostCardCanBeGivenUp) {
   set_driver("nvidia", nvidia_platform + nvidia_card(1));
   await_state(1, "missing");
   EXPECT_EQ(gpusup({"forget", "02:00.0"}).status, 0);
-  EXPECT_EQ(status()["workers"].size(), 1);
+  EXPECT_TRUE(eventually([&] { return status()["workers"].size() == 1; }));
   EXPECT_EQ(status()["unowned_directories"].size(), 1);
+}
+
+TEST_F(Devices, ANewCardDoesNotTakeARunningWorkersDirectory) {
+  set_driver("nvidia", nvidia_platform + nvidia_card(2));
+  configure("'rate:5'", "workdir: mine", "probe: {every: 100ms}");
+  start();
+  json running = await_rate();
+  set_driver("nvidia", nvidia_platform + nvidia_card(1) + nvidia_card(2));
+  EXPECT_TRUE(eventually([&] { return contains(status()["problems"].dump(), "would both work in"); }));
+  EXPECT_EQ(await_rate()["pid"], running["pid"]);
 }
 
 TEST_F(Devices, ALateDriverIsWaitedFor) {

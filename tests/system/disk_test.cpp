@@ -75,6 +75,38 @@ TEST_F(Disk, ALogThatBlocksForEverStallsNobody) {
   EXPECT_TRUE(status_says("the disk is slower than the output"));
 }
 
+TEST_F(Disk, AStateDirectoryThatHangsLeavesTheSupervisorInControl) {
+  configure("'rate:5'");
+  start();
+  json victim = await_rate(0);
+  await_rate(1);
+  const fs::path listing = fs::directory_iterator(folder / "state/drivers")->path() / "driver.icd";
+  fs::remove(listing);
+  ASSERT_EQ(mkfifo(listing.c_str(), 0600), 0);
+  kill(victim["pid"], SIGKILL);
+  await_worker(0, [](json& w) { return w["state"] == "starting" && w["pid"].is_null(); });
+  gpusup({"stop", "02:00.0"});
+  await_state(1, "stopped");
+}
+
+TEST_F(Disk, AHistoryThatCouldNotBeReadIsNotOverwritten) {
+  configure("'rate:5'");
+  start();
+  await_rate();
+  gpusup({"stop", "01:00.0"});
+  stop();
+  {
+    auto database = store::open_for_writing(folder / "state");
+    database.script("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE");
+    start();
+  }
+  expect_supervision_to_go_on();
+  EXPECT_TRUE(status_says("is not being saved"));
+  stop();
+  start();
+  await_state(0, "stopped");
+}
+
 TEST_F(Disk, ATerminalThatNobodyReadsStallsNobody) {
   std::array<int, 2> ends{};
   ASSERT_EQ(pipe2(ends.data(), O_CLOEXEC), 0);

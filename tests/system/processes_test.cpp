@@ -63,15 +63,59 @@ TEST_F(Processes, AWorkerThatIgnoresItsSignalIsKilledAtTheTimeout) {
   EXPECT_THAT(read_text(folder / "run.err"), HasSubstr("(stop.timeout)"));
 }
 
-TEST_F(Processes, AProgramBehindAWrapperScriptGetsToSaveItsWork) {
-  write_text(folder / "gpusup.yaml", "jobs: {j: {command: [sh, -c, '\"$0\" saving:300 rate:5; true', '" DOUBLES_DIR
-                                     "/scripted-worker'],"
-                                     " stop: {signal: TERM}, throughput: {pattern: 'speed (\\d+)', unit: H/s}}}");
+TEST_F(Processes, AProgramBehindAWrapperScriptGetsOneSignalAndSavesItsWork) {
+  for (const auto& [script, to] :
+       {std::pair("\"$0\" saving:300 rate:5; true", "group"),
+        std::pair("\"$0\" shielded saving:300 rate:5; true", "group"),
+        std::pair("\"$0\" saving:300 rate:5 & trap \"kill $!\" TERM; wait; wait", "program")}) {
+    write_text(folder / "gpusup.yaml", fmt::format("jobs: {{j: {{command: [sh, -c, '{}', '" DOUBLES_DIR
+                                                   "/scripted-worker'], stop: {{signal: TERM, to: {}}},"
+                                                   " throughput: {{pattern: 'speed (\\d+)', unit: H/s}}}}}}",
+                                                   script, to));
+    start();
+    json running = await_rate();
+    stop();
+    EXPECT_THAT(lines_in(running, "signals"), ElementsAre("15")) << script;
+    EXPECT_THAT(lines_in(running, "checkpoint"), ElementsAre("saved")) << script;
+    fs::remove_all(folder / "state/work");
+  }
+}
+
+TEST_F(Processes, DescendantsThatForkWhileTheyAreCountedDoNotEscape) {
+  configure("hop, 'exit:1'", "backoff: {max: 10ms}\nstop: {timeout: 30ms}");
   start();
-  json running = await_rate();
+  json last = await_worker(0, [](json& w) { return w["restarts"] > 40; });
   stop();
-  EXPECT_THAT(lines_in(running, "signals"), ElementsAre("15"));
-  EXPECT_THAT(lines_in(running, "checkpoint"), ElementsAre("saved"));
+  for (const auto& entry : fs::directory_iterator("/proc")) {
+    std::error_code gone;
+    EXPECT_NE(read_symlink(entry.path() / "cwd", gone), last["workdir"].get<std::string>()) << entry.path();
+  }
+}
+
+TEST_F(Processes, ADaemonThatAHookStartsIsLeftAlone) {
+  configure("'rate:5'", "devices: {pci: '01:00.0'}",
+            "hooks: [{on: before_start, every: 1h, command: ['" DOUBLES_DIR "/scripted-worker', child, 'sleep:200']}]");
+  start();
+  json first = await_rate();
+  kill(first["pid"], SIGKILL);
+  await_rate(0, first);
+  const pid_t daemon = std::stoi(read_text(folder / "children"));
+  ASSERT_TRUE(is_alive(daemon));
+  kill(daemon, SIGKILL);
+}
+
+TEST_F(Processes, AFrozenGuardOfAnEarlierSupervisorIsNotWaitedForForEver) {
+  configure("'rate:5'", "stop: {timeout: 1s}");
+  start();
+  json left = await_rate();
+  const pid_t guard = guard_of(supervisor);
+  ASSERT_NE(guard, 0);
+  kill(guard, SIGSTOP);
+  stop(SIGKILL);
+  start();
+  await_rate(0, left);
+  EXPECT_FALSE(is_alive(left["pid"]));
+  kill(guard, SIGCONT);
 }
 
 TEST_F(Processes, WorkersOfAKilledSupervisorSaveTheirWorkBeforeTheNextOneStartsAny) {
@@ -189,7 +233,7 @@ TEST_F(Processes, InheritedAffinityIsRespectedAndAReloadRepinsInPlace) {
 }
 
 TEST_F(Processes, AProgramThatCannotStartSaysWhyAndLeaksNothing) {
-  write_text(folder / "script", "#!/bin/sh\r\necho hi\r\n");
+  write_text(folder / "script", "#!/no/such/shell\n");
   permissions(folder / "script", fs::perms::owner_all);
   write_text(folder / "gpusup.yaml", "jobs: {j: {command: [./script], tune: -a, backoff: {max: 10ms}}}");
   start();
@@ -199,7 +243,7 @@ TEST_F(Processes, AProgramThatCannotStartSaysWhyAndLeaksNothing) {
   await_worker(0, [](json& w) { return w["restarts"] > 5; });
   const auto before = descriptors();
   json failing = await_worker(0, [](json& w) { return w["restarts"] > 60; });
-  EXPECT_THAT(failing["last_failure"]["evidence"].get<std::string>(), HasSubstr("Unix line endings"));
+  EXPECT_THAT(failing["last_failure"]["evidence"].get<std::string>(), HasSubstr("a correct #! line"));
   EXPECT_EQ(failing["tune"]["effective"], json::array({"-a"}));
   EXPECT_LT(descriptors(), before + 20);
 }

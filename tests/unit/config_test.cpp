@@ -79,6 +79,9 @@ TEST(Config, NamesEachSlip) {
       {"jobs: {../j: {command: [x]}}", "cannot be the name of a job"},
       {"jobs: {j: {instances: 1}}", "has no `command`"},
       {"", "has no jobs"},
+      {job_with("args: --password !secret x"), "cannot mark a word"},
+      {job_with("") + "temperature: 185", "in that range"},
+      {job_with("") + "rigs: [{match: {}, jobs: {jj: {instances: 2}}}]", "Did you mean `j`?"},
       {std::string("j\0o\0", 4), "UTF-8"}};
   for (const auto& [yaml, message] : slips) EXPECT_THAT(errors_in(yaml), HasSubstr(message)) << yaml;
 }
@@ -104,7 +107,7 @@ TEST(Config, ReadsFilesAsPeopleSaveThem) {
   const std::string clean = job_with("tune: -a 1 -b 2\ndevices: {vendor: nvidia, pci: 0000:01:00.0}");
   for (const std::string& yaml :
        {clean, "\uFEFF" + clean, replace_all(clean, "\n", "\r\n"), replace_all(clean, "\n", "\r"),
-        "---\n" + clean + "...\n",
+        "---\n" + clean + "...\n", "```yaml\n" + clean + "```\n",
         replace_all(replace_all(clean, "  ", "\u00A0\u00A0"), "tune: -a 1", "tune:\u00A0-a\u00A01"),
         replace_all(clean, "nvidia", "NVIDIA"), replace_all(clean, "0000:01:00.0", "00000000:01:00.0"),
         replace_all(clean, "0000:01:00.0", "'1:0.0'"), replace_all(clean, "-a 1 -b 2", "\"-a 1\n      -b 2\""),

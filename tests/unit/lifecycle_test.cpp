@@ -59,8 +59,20 @@ TEST(Lifecycle, ALostCardsWorkerIsMissingUntilItReturns) {
   EXPECT_EQ(rig.status().state, running) << "it is still making progress";
   rig.pass(1min);
   EXPECT_EQ(rig.status().state, missing);
+  EXPECT_NE(rig.live(), nullptr) << "it may only be pausing, and could not be started again";
   rig.set_present(0, true);
+  EXPECT_EQ(rig.status().restarts, 1);
   EXPECT_EQ(rig.tune(), "-a 1");
+}
+
+TEST(Lifecycle, AProbeThatBeganBeforeACardWasLostStartsNobody) {
+  CoreRig rig(job_with("args: '{device.index}'"), {card(1, "amd"), card(2, "amd")});
+  rig.pass(30s);
+  rig.answers_probes = false;
+  rig.exit(1, 1);
+  rig.fail("CL_DEVICE_NOT_AVAILABLE", 0);
+  rig.send(event::Probed{});
+  EXPECT_EQ(rig.live(1), nullptr);
 }
 
 TEST(Lifecycle, ANewWorkerWaitsForTheOldOneInItsDirectory) {

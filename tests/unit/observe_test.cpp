@@ -68,6 +68,14 @@ TEST(Rates, PrefixesConvertToTheJobsUnit) {
   EXPECT_EQ(rate_in("{unit: H/s, pattern: '(\\d+)'}", "5 Mistakes"), 5);
 }
 
+TEST(Rates, TheNumberBeforeTheUnitIsTheRate) {
+  EXPECT_EQ(rate_in("{unit: MH/s, pattern: 'GPU (\\d+) speed ([0-9.]+)'}", "GPU 1 speed 54 MH/s"), 54);
+  EXPECT_EQ(rate_in("{unit: MH/s, pattern: '(speed) (\\d+(\\.\\d+)?)'}", "speed 54.5"), 54.5);
+  EXPECT_EQ(rate_in("{unit: MH/s, pattern: 'speed ([0-9.]+)'}", "speed 5,432.5 MH/s"), 5432.5);
+  EXPECT_EQ(rate_in("{unit: MH/s, pattern: 'speed,([0-9.]+)'}", "speed,5,432,ok"), 5);
+  EXPECT_EQ(rate_in("{unit: H/s, pattern: '(\\d+) n/a (.?H/s)'}", "7 n/a kH/s"), 7000);
+}
+
 TEST(Rates, TimesPerStepBecomeRates) {
   EXPECT_THAT(rate_in("{unit: us/it, pattern: ' (\\d+)$'}", "1257787 91d0e6e562cb2541 400"),
               Optional(DoubleNear(2500, 1e-9)));

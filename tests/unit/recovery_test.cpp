@@ -196,6 +196,36 @@ TEST(Recovery, InstancesShareWhatTheirCardHasLearned) {
   EXPECT_THAT((Words{rig.tune(0), rig.tune(1), rig.tune(2)}), ElementsAre("", "", "-a 1"));
 }
 
+TEST(Recovery, OneBrokenInstanceDoesNotCostItsTwinTheTune) {
+  for (const char* line : {"damaged checkpoint", bad_group}) {
+    CoreRig rig(tuned("-a 1", "instances: 2"));
+    for (int turn = 0; turn < 3000; ++turn) {
+      rig.work(5s, 100, 5s, 1);
+      if (turn > 20 && rig.live(0) != nullptr) rig.fail(line, 0);
+    }
+    EXPECT_EQ(rig.tune(1), "-a 1") << line;
+    EXPECT_LE(rig.status(1).restarts, 2) << line;
+  }
+}
+
+TEST(Recovery, RemovingARejectedSettingRestartsNothing) {
+  CoreRig rig(tuned("-a 1 -b 2"));
+  rig.fail("unknown option -b");
+  rig.work(10s);
+  rig.reload(tuned("-a 1"));
+  EXPECT_EQ(rig.launches, 2);
+}
+
+TEST(Recovery, ATrialThatTakesItsWorkerDownIsNotRepeated) {
+  CoreRig rig(tuned("-a 1 -b 2", "trial: {args: [bench]}"));
+  rig.fail(bad_group);
+  for (int turn = 0; turn < 100; ++turn) {
+    rig.work(10s);
+    if (rig.live(0, true) != nullptr) rig.exit(1);
+  }
+  EXPECT_EQ(rig.launches, 3);
+}
+
 void run_trials(CoreRig& rig, const std::function<void(const std::string&)>& behave) {
   rig.fail(bad_group);
   rig.work(10s);
@@ -212,8 +242,7 @@ TEST(Recovery, TrialsFindTheOneSettingAtFault) {
   CoreRig by_error(config), by_answer(config), inconclusive(config);
   run_trials(by_error,
              [&](const std::string& tune) { by_error.print(contains(tune, "-b") ? bad_group : "sum 1", 0, true); });
-  EXPECT_EQ(by_error.status().effective.size(), 4);
-  EXPECT_FALSE(contains(by_error.tune(), "-b"));
+  EXPECT_EQ(by_error.tune(), "-a 1 -c 3");
   run_trials(by_answer, [&](const std::string& tune) {
     by_answer.print(contains(tune, "-a") || contains(tune, "-c") ? "sum 0" : "sum 1", 0, true);
   });

@@ -25,7 +25,7 @@ void expect_failure(const CoreRig& rig, FailureKind kind, const ::testing::Match
 TEST(Watchdog, LeavesHealthyWorkersAlone) {
   CoreRig rare(watched()), noisy(watched()), mute(job_with(""));
   rare.pass(6min);
-  rare.work(20s);
+  rare.work(20s, 100, 1s);
   rare.work(48h, 100, 12min);
   noisy.work(20s, 3, 1s);
   std::mt19937 random(1);
@@ -54,8 +54,10 @@ TEST(Watchdog, ARestartedWorkerThatNeverStartsShowsNoOldRate) {
   EXPECT_EQ(rig.status().state, WorkerState::starting);
   EXPECT_EQ(rig.status().rate, std::nullopt);
   rig.pass(1ms);
-  expect_failure(rig, FailureKind::stalled,
-                 HasSubstr("no first rate for 3m; the limit is 3m (watchdog.start); last output: Welcome"));
+  expect_failure(
+      rig, FailureKind::stalled,
+      HasSubstr(
+          "no line gave a rate by throughput.pattern for 3m; the limit is 3m (watchdog.start); last output: Welcome"));
 }
 
 TEST(Watchdog, SilenceMakesTheRateStaleAndThenRestarts) {
@@ -64,8 +66,8 @@ TEST(Watchdog, SilenceMakesTheRateStaleAndThenRestarts) {
   rig.pass(25s);
   EXPECT_EQ(rig.status().rate, std::nullopt);
   EXPECT_EQ(core::snapshot(rig.state, rig.now).totals()[0].rate, std::nullopt);
-  rig.pass(10min);
-  expect_failure(rig, FailureKind::stalled, HasSubstr("the limit is 10m (watchdog.stall"));
+  rig.pass(15min);
+  expect_failure(rig, FailureKind::stalled, HasSubstr("the limit is 15m (watchdog.stall"));
   EXPECT_EQ(rig.launches, 2);
 }
 
@@ -119,10 +121,29 @@ TEST(Watchdog, CatchesErrorsFromAWorkerThatStaysAlive) {
   for (const CoreRig* rig : {&erring, &mute})
     expect_failure(*rig, FailureKind::out_of_resources,
                    HasSubstr("10 errors within 10m; the limit is 10 (watchdog.errors)"));
+  once.work(5min);
+  once.exit(1);
   for (int i = 0; i < 50; ++i) once.print("BUILD_PROGRAM_FAILURE, retrying");
   once.pass(13min);
   once.work(1h);
-  EXPECT_EQ(once.launches, 1);
+  EXPECT_EQ(once.launches, 2);
+  EXPECT_THAT(once.status().warnings, ElementsAre());
+}
+
+TEST(Watchdog, ErrorsFromALiveWorkerCountAgainstNewSettings) {
+  const std::string config = watched("tune: -fast\nerrors: [{pattern: mismatch, kind: wrong_result}]");
+  CoreRig wrong(config), looping(config), proven(config);
+  wrong.work(20s);
+  wrong.print("mismatch");
+  EXPECT_EQ(wrong.tune(), "");
+  looping.print("CL_INVALID_WORK_GROUP_SIZE");
+  looping.pass(20s);
+  EXPECT_EQ(looping.tune(), "");
+  proven.work(2min);
+  proven.print("mismatch");
+  proven.work(1min);
+  EXPECT_EQ(proven.launches, 1);
+  EXPECT_THAT(proven.status().warnings, ElementsAre(HasSubstr("carried on: mismatch")));
 }
 
 }  // namespace

@@ -47,6 +47,7 @@ class Children::Impl {
     if (!channel) return channel.error();
     Followed child{.id = ++last_id_,
                    .is_worker = command.worker_key.has_value(),
+                   .may_leave_daemons = command.may_leave_daemons,
                    .policy = command.stop,
                    .cpus = command.cpus,
                    .events = std::move(events),
@@ -61,7 +62,7 @@ class Children::Impl {
       return pid.error();
     }
     child.pid = *pid;
-    child.stop = {*pid, signal_number(command.stop.signal)};
+    child.stop = {*pid, how_to(command.stop)};
     tell_guard(child);
     by_pid_[*pid] = child.id;
     listen(children_.emplace(child.id, std::move(child)).first->second);
@@ -75,7 +76,8 @@ class Children::Impl {
   void stop(ChildId id) {
     Followed* child = find(id);
     if (child == nullptr || child->ended) return;
-    child->stop.signal_leader();
+    trees_.refresh();
+    child->stop.signal_leader(trees_.members(child->marker));
     tell_guard(*child);
   }
 
@@ -93,7 +95,7 @@ class Children::Impl {
     Followed* child = find(id);
     if (child == nullptr) return;
     if (std::exchange(child->policy, policy) != policy) {
-      child->stop.change_signal(signal_number(policy.signal));
+      child->stop.change(how_to(policy));
       tell_guard(*child);
     }
     if (std::exchange(child->cpus, cpus) == cpus) return;
@@ -114,14 +116,14 @@ class Children::Impl {
  private:
   struct Followed {
     ChildId id;
-    bool is_worker;
+    bool is_worker, may_leave_daemons;
     Stop policy;
     CpuSet cpus;
     ChildEvents events;
     std::unique_ptr<Watch> output;
     std::string marker;
     pid_t pid = 0;
-    TreeStop stop{0, 0};
+    TreeStop stop{0, {}};
     bool ended = false;
   };
 
@@ -133,20 +135,14 @@ class Children::Impl {
   [[nodiscard]] std::string marker_for(ChildId id, const Command& command) const {
     Marker marker = marker_;
     marker.child = id;
-    marker.signal = signal_number(command.stop.signal);
-    marker.timeout = command.stop.timeout;
+    marker.stop = how_to(command.stop);
     marker.worker_key = command.worker_key.value_or("");
     return marker.text();
   }
 
   void tell_guard(const Followed& child, bool gone = false) {
     if (!guard_ || !child.is_worker) return;
-    Ward ward{child.id,
-              child.ended ? 0 : child.pid,
-              signal_number(child.policy.signal),
-              child.policy.timeout,
-              child.stop.has_signalled(),
-              gone};
+    Ward ward{child.id, child.ended ? 0 : child.pid, how_to(child.policy), child.stop.has_signalled(), gone};
     child.marker.copy(ward.marker.data(), ward.marker.size() - 1);
     guard_->tell(ward, child.output->get());
   }
@@ -159,7 +155,8 @@ class Children::Impl {
     // A shell that ends with `exec gpusup` leaves its own children to us, and they are in our session.
     if (process.session == getsid(0) || process.start < marker_.supervisor_start || (guard_ && guard_->is(process.pid)))
       return helper_marker;
-    return read_marker(process.pid).value_or(strays);
+    // A stray that we could not end would only leave some worker stuck.
+    return read_marker(process.pid).value_or(::kill(process.pid, 0) == 0 ? strays : helper_marker);
   }
 
   void listen(Followed& child) {
@@ -197,17 +194,20 @@ class Children::Impl {
       deliver_output(child, most_at_exit);
       child.events.ended(describe_exit(status));
     }
-    sweep(5ms);
+    sweep(1ms);
   }
 
   // Sees to the descendants of programs that have ended.
   void sweep(Duration pause) {
-    if (std::ranges::any_of(ending_, [&](ChildId id) { return children_.at(id).is_worker; })) trees_.refresh();
+    const auto has_descendants = [&](ChildId id) {
+      return children_.at(id).is_worker || children_.at(id).may_leave_daemons;
+    };
+    if (std::ranges::any_of(ending_, has_descendants)) trees_.refresh();
     for (const ChildId id : std::exchange(ending_, {})) {
       Followed& child = children_.at(id);
-      if (child.is_worker) trees_.rename(strays, child.marker);
+      if (has_descendants(id)) trees_.rename(strays, child.marker);
       const Members members = child.is_worker ? trees_.members(child.marker) : Members{};
-      if (members.empty()) {
+      if (members.empty() && (trees_.is_settled() || !child.is_worker)) {
         deliver_output(child, most_at_exit);
         tell_guard(child, true);
         children_.extract(id).mapped().events.gone();

@@ -40,11 +40,11 @@ class Guard {
         lock_(open((state_folder / "guard.lock").c_str(), O_RDONLY | O_CREAT | O_CLOEXEC, 0640)) {}
 
   void run() {
-    // The guard of an earlier supervisor holds the lock until it has stopped that one's workers.
-    while (lock_ && flock(lock_.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    // The guard of an earlier supervisor holds the lock until it has stopped that one's workers, unless it is frozen.
+    for (const auto patience = Clock::now() + time_for_earlier_guard(); is_locked() && Clock::now() < patience;) {
       if (!serve(poll_interval)) return stop_wards();
     }
-    find_leftovers();
+    for (const Marker& marker : orphaned()) begin_ending(marker.text(), 0, marker.stop);
     for (std::string reported = "?";;) {
       advance();
       if (const std::string report = describe_endings(); std::exchange(reported, report) != report) {
@@ -55,6 +55,26 @@ class Guard {
   }
 
  private:
+  [[nodiscard]] bool is_locked() const {
+    return lock_ && flock(lock_.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+  }
+
+  Duration time_for_earlier_guard() {
+    Duration longest{};
+    for (const Marker& marker : orphaned()) longest = std::max(longest, marker.stop.timeout);
+    return longest + time_to_die;
+  }
+
+  std::vector<Marker> orphaned() {
+    trees_.refresh();
+    std::vector<Marker> markers;
+    for (const auto& tree : trees_.trees()) {
+      if (auto marker = Marker::parse(tree); marker && has_lost_its_supervisor(*marker))
+        markers.push_back(std::move(*marker));
+    }
+    return markers;
+  }
+
   // False once the supervisor is gone.
   bool serve(Duration timeout) {
     pollfd readable{.fd = supervisor, .events = POLLIN};
@@ -91,20 +111,12 @@ class Guard {
     return marker && marker->state_folder == folder_ && !is_ours ? text : "";
   }
 
-  Ending& begin_ending(const std::string& tree, pid_t leader, int signal, Duration timeout) {
+  Ending& begin_ending(const std::string& tree, pid_t leader, const HowToStop& how) {
     const Members members = trees_.members(tree);
     const auto eldest =
         std::ranges::min_element(members, {}, [](const ProcessInfo& p) { return std::pair(p.start, p.pid); });
     if (leader == 0 && eldest != members.end() && eldest->pid == eldest->session) leader = eldest->pid;
-    return endings_.try_emplace(tree, Ending{{leader, signal}, Clock::now() + timeout}).first->second;
-  }
-
-  void find_leftovers() {
-    trees_.refresh();
-    for (const auto& tree : trees_.trees()) {
-      const auto marker = Marker::parse(tree);
-      if (marker && has_lost_its_supervisor(*marker)) begin_ending(tree, 0, marker->signal, marker->timeout);
-    }
+    return endings_.try_emplace(tree, Ending{{leader, how}, Clock::now() + how.timeout}).first->second;
   }
 
   void stop_wards() {
@@ -113,7 +125,7 @@ class Guard {
       std::this_thread::sleep_for(poll_interval);
     trees_.refresh();
     for (const auto& [child, ward] : wards_) {
-      Ending& ending = begin_ending(ward.marker.data(), ward.leader, ward.signal, ward.timeout);
+      Ending& ending = begin_ending(ward.marker.data(), ward.leader, ward.stop);
       if (ward.signalled) ending.stop.assume_signalled(trees_.members(ward.marker.data()));
     }
     for (advance(); !all_stuck(); advance()) discard_output(Clock::now() + poll_interval);
@@ -126,7 +138,7 @@ class Guard {
       const Members members = trees_.members(tree);
       if (Clock::now() >= ending.kill_at) ending.stop.force();
       ending.stop.advance(members);
-      entry = members.empty() ? endings_.erase(entry) : std::next(entry);
+      entry = members.empty() && trees_.is_settled() ? endings_.erase(entry) : std::next(entry);
     }
   }
 

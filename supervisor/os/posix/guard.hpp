@@ -20,8 +20,7 @@ inline constexpr const char* guard_name = "worker-guard";
 struct Ward {
   ChildId child = 0;
   pid_t leader = 0;  ///< 0 before it has started and after it has ended.
-  int signal = 0;
-  Duration timeout{};
+  HowToStop stop;
   bool signalled = false, gone = false;
   std::array<char, 256> marker{};
 };

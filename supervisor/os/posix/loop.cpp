@@ -2,6 +2,7 @@
 
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/posix/stream_descriptor.hpp>
+#include <boost/asio/post.hpp>
 #include <boost/asio/signal_set.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <csignal>
@@ -28,10 +29,16 @@ struct Loop::Impl {
   std::list<SignalWatch> signals;
 };
 
-Loop::Loop() : impl_(std::make_unique<Impl>()) {}
+Loop::Loop() : impl_(std::make_shared<Impl>()) {}
 Loop::~Loop() = default;
 void Loop::run() { impl_->context.run(); }
 void Loop::stop() { impl_->context.stop(); }
+
+std::function<void(Callback)> Loop::poster() const {
+  return [loop = std::weak_ptr(impl_)](Callback then) {
+    if (const auto alive = loop.lock()) asio::post(alive->context, std::move(then));
+  };
+}
 
 void Loop::on_requests(Callback stop, Callback reload) {
   // A closed terminal or a file at its size limit is an error to get over, not a reason to die.

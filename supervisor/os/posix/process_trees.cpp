@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 #include <csignal>
+#include <utility>
 
 #include "model/text.hpp"
 #include "os/posix/descriptor.hpp"
@@ -16,21 +17,20 @@ namespace gpusup::os {
 
 std::optional<Marker> Marker::parse(const std::string& text) {
   const Words parts = split(text, ':');
-  std::array<std::int64_t, 6> numbers{};
+  std::array<std::int64_t, 7> numbers{};
   if (parts.size() != numbers.size() + 2 || parts[0] != "v1") return std::nullopt;
   for (std::size_t i = 0; i < numbers.size(); ++i) numbers.at(i) = parse_integer(parts[i + 1]).value_or(0);
   return Marker{static_cast<std::uint32_t>(numbers[0]),
                 static_cast<pid_t>(numbers[1]),
                 numbers[2],
                 static_cast<std::uint64_t>(numbers[3]),
-                static_cast<int>(numbers[4]),
-                Duration(numbers[5]),
+                {static_cast<int>(numbers[4]), numbers[5] != 0, Duration(numbers[6])},
                 parts.back()};
 }
 
 std::string Marker::text() const {
-  return fmt::format("v1:{}:{}:{}:{}:{}:{}:{}", state_folder, supervisor, supervisor_start, child, signal,
-                     timeout.count(), worker_key);
+  return fmt::format("v1:{}:{}:{}:{}:{}:{:d}:{}:{}", state_folder, supervisor, supervisor_start, child, stop.signal,
+                     stop.whole_group, stop.timeout.count(), worker_key);
 }
 
 std::optional<ProcessInfo> read_process(pid_t pid) {
@@ -73,45 +73,59 @@ std::vector<std::pair<pid_t, ino_t>> numbered_entries(const std::string& folder)
 
 // A reused pid gets a new inode in /proc, so an unchanged inode means an unchanged process.
 void ProcessTrees::refresh() {
-  const auto listed = numbered_entries("/proc");
-  std::map<pid_t, ino_t> fresh(listed.begin(), listed.end());
-  for (auto entry = known_.begin(); entry != known_.end();) {
-    const auto current = fresh.find(entry->first);
-    const auto is_same = [&] {
-      return current->second == entry->second.inode ||
-             read_process(entry->first).value_or(ProcessInfo{}).start == entry->second.start;
-    };
-    if (current != fresh.end() && is_same()) {
-      (entry++)->second.inode = fresh.extract(current).mapped();
+  is_settled_ = true;
+  auto listed = numbered_entries("/proc");
+  std::ranges::sort(listed);
+  std::map<pid_t, ino_t> fresh;
+  auto known = known_.begin();
+  for (const auto& [pid, inode] : listed) {
+    while (known != known_.end() && known->first < pid) known = forget(known);
+    if (known == known_.end() || known->first != pid) {
+      fresh[pid] = inode;
+    } else if (known->second.inode == inode || read_process(pid).value_or(ProcessInfo{}).start == known->second.start) {
+      (known++)->second.inode = inode;
     } else {
-      entry = known_.erase(entry);
+      fresh[pid] = inode;
+      known = forget(known);
     }
   }
+  while (known != known_.end()) known = forget(known);
   while (!fresh.empty()) classify(fresh.begin()->first, fresh);
-  by_tree_.clear();
-  for (const auto& [pid, known] : known_) {
-    if (!known.tree.empty()) by_tree_.emplace(known.tree, pid);
-  }
 }
 
-std::string ProcessTrees::classify(pid_t pid, std::map<pid_t, ino_t>& fresh) {
+ProcessTrees::KnownMap::iterator ProcessTrees::forget(KnownMap::iterator known) {
+  by_tree_.erase({known->second.tree, known->first});
+  return known_.erase(known);
+}
+
+void ProcessTrees::classify(pid_t pid, std::map<pid_t, ino_t>& fresh) {
   const auto entry = fresh.extract(pid);
-  if (!entry) return known_.contains(pid) ? known_[pid].tree : "";
+  if (!entry) return;
   const auto process = read_process(pid);
-  if (!process) return "";
-  std::string tree = classify(process->parent, fresh);
-  if (tree.empty()) tree = find_root_(*process);
-  // A parent that died just now has left its child to be adopted, and to be seen in its new place next time.
-  if (tree.empty() && process->parent > 1 && !known_.contains(process->parent)) return "";
-  known_[pid] = {entry.mapped(), process->start, tree};
-  return tree;
+  if (process) classify(process->parent, fresh);
+  const auto parent = process ? known_.find(process->parent) : known_.end();
+  // One that died just now may have forked first, and one whose parent did is about to be adopted.
+  if (!process || (parent != known_.end() ? parent->second.dead : process->parent > 1 && getsid(process->parent) < 0)) {
+    is_settled_ = false;
+    return;
+  }
+  std::string tree =
+      parent != known_.end() && !parent->second.tree.empty() ? parent->second.tree : find_root_(*process);
+  if (process->dead) is_settled_ = false;
+  if (!tree.empty()) by_tree_.emplace(tree, pid);
+  known_[pid] = {entry.mapped(), process->start, std::move(tree), process->dead};
 }
 
-Members ProcessTrees::members(const std::string& tree) const {
+Members ProcessTrees::members(const std::string& tree) {
   Members members;
-  for (auto [entry, end] = by_tree_.equal_range(tree); entry != end; ++entry) {
+  for (auto entry = by_tree_.lower_bound({tree, 0}); entry != by_tree_.end() && entry->first == tree; ++entry) {
+    Known& known = known_.at(entry->second);
     const auto process = read_process(entry->second);
-    if (process && !process->dead && process->start == known_.at(entry->second).start) members.push_back(*process);
+    if (process && !process->dead && process->start == known.start) {
+      members.push_back(*process);
+    } else if (!std::exchange(known.dead, true)) {
+      is_settled_ = false;
+    }
   }
   return members;
 }
@@ -123,40 +137,48 @@ std::set<std::string> ProcessTrees::trees() const {
 }
 
 void ProcessTrees::rename(const std::string& tree, const std::string& name) {
-  while (auto entry = by_tree_.extract(tree)) {
-    entry.key() = known_[entry.mapped()].tree = name;
-    by_tree_.insert(std::move(entry));
+  for (auto entry = by_tree_.lower_bound({tree, 0}); entry != by_tree_.end() && entry->first == tree;
+       entry = by_tree_.erase(entry)) {
+    known_.at(entry->second).tree = name;
+    by_tree_.emplace(name, entry->second);
   }
 }
 
-void TreeStop::signal_leader() {
-  if (!signalled_.insert(leader_).second) return;
-  kill(-leader_, signal_);
+void TreeStop::note_deafness(const ProcessInfo& member) {
+  if ((member.ignored_signals >> (how_.signal - 1) & 1) != 0) deaf_.insert(member.pid);
+}
+
+void TreeStop::signal_leader(const Members& members) {
+  if (std::exchange(has_signalled_, true)) return;
+  if (how_.whole_group) signalled_groups_.insert(leader_);
+  for (const ProcessInfo& member : members) {
+    if (signalled_groups_.contains(member.group)) note_deafness(member);
+  }
+  kill(how_.whole_group ? -leader_ : leader_, how_.signal);
   // A frozen process can act on the signal only once it runs again.
   kill(-leader_, SIGCONT);
 }
 
 void TreeStop::assume_signalled(const Members& members) {
-  signalled_.insert(leader_);
+  has_signalled_ = true;
+  if (how_.whole_group) signalled_groups_.insert(leader_);
   if (std::ranges::count(members, leader_, &ProcessInfo::pid) > 0) return;
-  for (const ProcessInfo& member : members) signalled_.insert(member.group);
+  for (const ProcessInfo& member : members) signalled_groups_.insert(member.group);
 }
 
 void TreeStop::advance(const Members& members) {
-  const bool leader_lives = std::ranges::count(members, leader_, &ProcessInfo::pid) > 0;
-  // Shells start background commands with SIGINT ignored; waiting for those would gain nothing.
-  const auto ignores = [&](const ProcessInfo& member) { return (member.ignored_signals >> (signal_ - 1) & 1) != 0; };
-  if (forced_ || (!leader_lives && std::ranges::all_of(members, ignores))) {
-    for (const ProcessInfo& member : members) kill(member.pid, SIGKILL);
-    return;
-  }
-  if (leader_lives) return signal_leader();
+  if (!forced_ && std::ranges::count(members, leader_, &ProcessInfo::pid) > 0) return signal_leader(members);
   for (const ProcessInfo& member : members) {
-    if (signalled_.contains(member.group)) continue;
-    kill(member.pid, signal_);
+    if (forced_ || signalled_groups_.contains(member.group)) continue;
+    note_deafness(member);
+    kill(member.pid, how_.signal);
     kill(member.pid, SIGCONT);
   }
-  for (const ProcessInfo& member : members) signalled_.insert(member.group);
+  for (const ProcessInfo& member : members) signalled_groups_.insert(member.group);
+  has_signalled_ |= !members.empty();
+  if (forced_ || std::ranges::all_of(members, [&](const ProcessInfo& member) { return deaf_.contains(member.pid); })) {
+    for (const ProcessInfo& member : members) kill(member.pid, SIGKILL);
+  }
 }
 
 }  // namespace gpusup::os

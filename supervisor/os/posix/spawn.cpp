@@ -16,8 +16,6 @@
 #include <csignal>
 #include <cstring>
 
-#include "os/posix/process_trees.hpp"
-
 namespace gpusup::os {
 namespace {
 
@@ -140,9 +138,7 @@ Error explain(const Command& command, Setup::Stage stage, int error) {
   const std::string& program = command.argv.front();
   const bool lacks_interpreter = error == ENOEXEC || (error == ENOENT && access(program.c_str(), F_OK) == 0);
   return {fmt::format("{} cannot be started: {}", program, cause),
-          lacks_interpreter
-              ? "A script needs a correct #! line and Unix line endings, and a program must be built for this system"
-              : ""};
+          lacks_interpreter ? "A script needs a correct #! line, and a program must be built for this system" : ""};
 }
 
 Result<Channel> open_pty() {
@@ -203,9 +199,9 @@ std::optional<int> niceness_of(Priority priority) {
   return niceness[static_cast<std::size_t>(priority)];
 }
 
-int signal_number(StopSignal signal) {
+HowToStop how_to(const Stop& stop) {
   static constexpr std::array numbers{SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGKILL};
-  return numbers.at(static_cast<std::size_t>(signal));
+  return {numbers.at(static_cast<std::size_t>(stop.signal)), stop.whole_group, stop.timeout};
 }
 
 Exit describe_exit(int wait_status) {

@@ -5,6 +5,7 @@
 
 #include "os/children.hpp"
 #include "os/posix/descriptor.hpp"
+#include "os/posix/process_trees.hpp"
 
 namespace gpusup::os {
 
@@ -30,7 +31,7 @@ Result<pid_t> spawn(const Command& command, const SpawnOptions& options);
 void move_to_cpus(pid_t pid, const CpuSet& cpus);
 
 std::optional<int> niceness_of(Priority priority);
-int signal_number(StopSignal signal);
+HowToStop how_to(const Stop& stop);
 Exit describe_exit(int wait_status);
 
 /// The limit on open files from before gpusup raised its own.

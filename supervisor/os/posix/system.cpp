@@ -122,7 +122,13 @@ Result<std::string> find_program(const fs::path& name) {
     return Error{fmt::format("there is no program `{}` on PATH", name.string()), "Install it, or give its full path."};
   }
   std::error_code ignored;
-  if (is_program(name)) return name.string();
+  if (is_program(name)) {
+    const auto start = read_file(name, 1);
+    const std::string first_line = start && *start ? (*start)->substr(0, (*start)->find('\n')) : "";
+    if (!first_line.starts_with("#!") || !first_line.ends_with('\r')) return name.string();
+    return Error{fmt::format("{} has Windows line endings, so it cannot be run", name.string()),
+                 "Save it with Unix (LF) line endings."};
+  }
   if (fs::is_regular_file(name, ignored)) {
     return Error{fmt::format("{} is not marked as a program", name.string()), "Run `chmod +x` on it."};
   }

@@ -1,0 +1,6 @@
+add_executable(overhead overhead.cpp)
+target_link_libraries(overhead PRIVATE fmt::fmt)
+target_compile_definitions(overhead PRIVATE GPUSUP="$<TARGET_FILE:gpusup>" WORKER="$<TARGET_FILE:idle-worker>")
+add_executable(idle-worker idle_worker.cpp)
+add_dependencies(overhead gpusup idle-worker)
+set_target_properties(overhead idle-worker PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
