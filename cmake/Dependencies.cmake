@@ -9,6 +9,9 @@ find_package(nlohmann_json REQUIRED)
 find_package(OpenCL REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(SQLite3 REQUIRED)
+if(NOT TARGET SQLite3::SQLite3)
+  add_library(SQLite3::SQLite3 ALIAS SQLite::SQLite3)
+endif()
 
 # Boost is the system's, unless scripts/build had to unpack a newer one.
 set(GPUSUP_BOOST_DIR ${PROJECT_SOURCE_DIR}/build/boost CACHE PATH "Boost as unpacked by scripts/build")

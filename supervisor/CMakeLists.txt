@@ -5,7 +5,7 @@ gpusup_module(observe USES model)
 gpusup_module(core USES model plan)
 gpusup_module(report USES model LIBRARIES nlohmann_json::nlohmann_json)
 gpusup_module(os USES model LIBRARIES boost_process PkgConfig::hwloc Threads::Threads)
-gpusup_module(store USES model LIBRARIES SQLite::SQLite3 nlohmann_json::nlohmann_json Threads::Threads)
+gpusup_module(store USES model LIBRARIES SQLite3::SQLite3 nlohmann_json::nlohmann_json Threads::Threads)
 gpusup_module(control USES model os LIBRARIES nlohmann_json::nlohmann_json)
 gpusup_module(daemon USES config control core observe os plan report store
               LIBRARIES nlohmann_json::nlohmann_json spdlog::spdlog)

@@ -30,7 +30,7 @@ foreach(suite unit system)
   set_target_properties(${suite}_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
   gtest_discover_tests(${suite}_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 900 LABELS ${suite})
 endforeach()
-target_link_libraries(system_tests PRIVATE SQLite::SQLite3)
+target_link_libraries(system_tests PRIVATE SQLite3::SQLite3)
 add_dependencies(system_tests gpusup scripted-worker stub_driver stub_nvml faults)
 
 # Always compiled, so that they cannot rot; linked with libFuzzer by the `fuzz` preset.

@@ -36,7 +36,7 @@ std::optional<Value> Profiles::find(const Value& name) {
   const auto errors_before = name.diagnostics().errors_reported();
   if (!read_[*text]) read_[*text] = read(*text, name.diagnostics());
   if (const NodePtr& node = read_[*text]) {
-    const Value profile(*node, *text, name.diagnostics());
+    Value profile(*node, *text, name.diagnostics());
     if (const auto version = profile.child("version")) check_version(*version);
     return profile;
   }

@@ -73,7 +73,7 @@ class Value {
 
 /// A handler that stores what a reading gives, and leaves the target alone when it fails.
 template <typename Target, typename Read, typename... Arguments>
-Value::Handler store(Target& target, Read read, Arguments... arguments) {
+Value::Handler store(Target& target, Read read, const Arguments&... arguments) {
   return [&target, read, arguments...](const Value& value) {
     auto result = std::invoke(read, value, arguments...);
     if constexpr (requires { *result; }) {

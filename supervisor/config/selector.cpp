@@ -29,7 +29,7 @@ std::optional<std::string> read_id(const Value& value) {
 std::optional<std::string> read_vendor(const Value& value) {
   const auto text = value.text();
   if (!text) return std::nullopt;
-  const std::string vendor = vendor_name(*text);
+  std::string vendor = vendor_name(*text);
   const auto near = closest(vendor, {"nvidia", "amd", "intel", "apple", "arm"});
   if (near && *near != vendor) return value.expected("a vendor", fmt::format("Did you mean `{}`?", *near));
   return vendor;

@@ -22,7 +22,7 @@ std::string format_cpus(const CpuSet& cpus) {
   for (auto it = cpus.begin(); it != cpus.end();) {
     const int first = *it;
     int last = first;
-    while (++it != cpus.end() && *it == last + 1) ++last;
+    for (++it; it != cpus.end() && *it == last + 1; ++it) ++last;
     ranges.push_back(first == last ? std::to_string(first) : fmt::format("{}-{}", first, last));
   }
   return join(ranges, ",");

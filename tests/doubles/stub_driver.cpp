@@ -70,7 +70,7 @@ struct Answer {
   [[nodiscard]] cl_int text(const std::string& data) const { return bytes(data.c_str(), data.size() + 1); }
   template <typename T>
   [[nodiscard]] cl_int of(T data) const {
-    return bytes(&data, sizeof data);
+    return bytes(static_cast<const void*>(&data), sizeof data);
   }
 };
 

@@ -75,7 +75,7 @@ Sandbox::Sandbox() {
   env = {{"PATH", "/usr/bin:/bin"},
          {"HOME", folder},
          {"GPUSUP_STATE_DIR", folder / "state"},
-         {"OCL_ICD_VENDORS", folder / "vendors"},
+         {"OCL_ICD_VENDORS", folder / "vendors/"},
          {"GPUSUP_SYSFS", folder / "sys"},
          {"GPUSUP_NVML", DOUBLES_DIR "/libstub_nvml.so"},
          {"STUB_NVML", folder / "nvml"},

@@ -86,7 +86,7 @@ TEST(Recovery, AProvenTuneFallsOnlyAfterTwoFailuresAndGetsMoreTries) {
     EXPECT_EQ(rig.tune(), "-a 1");
   }
   for (const Duration delay : {1h, 2h, 4h}) {
-    while (rig.tune() != "") {
+    while (!rig.tune().empty()) {
       rig.live() != nullptr ? rig.fail(bad_group) : rig.pass(1s);
     }
     rig.work(delay - 1min);
@@ -112,7 +112,7 @@ TEST(Recovery, TwoBadSetsDoNotExcuseEachOtherForEver) {
   rig.work(2min);
   rig.reload(tuned("-a 2"));
   for (int second = 0; second < 3600; ++second) {
-    if (rig.live() != nullptr && rig.tune() != "")
+    if (rig.live() != nullptr && !rig.tune().empty())
       rig.fail(bad_group);
     else
       rig.work(1s, 100, 1s);

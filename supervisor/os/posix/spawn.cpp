@@ -50,9 +50,10 @@ Words environment_for(const Command& command, const std::string& marker) {
   own[marker_variable] = marker;
   if (!command.workdir.empty()) own.emplace("PWD", command.workdir);
   Words entries;
-  for (const auto& [name, value] : own) entries.push_back(name + "=" + value);
+  for (const auto& [name, value] : own) entries.push_back(fmt::format("{}={}", name, value));
   for (const auto& [name, value] : inherited_environment()) {
-    if (!own.contains(name) && std::ranges::count(command.hidden_env, name) == 0) entries.push_back(name + "=" + value);
+    if (!own.contains(name) && std::ranges::count(command.hidden_env, name) == 0)
+      entries.push_back(fmt::format("{}={}", name, value));
   }
   return entries;
 }
