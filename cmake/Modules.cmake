@@ -10,7 +10,7 @@ target_precompile_headers(common_headers PRIVATE
 function(gpusup_module name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES;LIBRARIES")
   set(folder ${PROJECT_SOURCE_DIR}/supervisor/${name})
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp ${folder}/posix/*.cpp)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp ${folder}/${platform}/*.cpp)
   add_library(${name} STATIC ${sources})
   set(visible ${PROJECT_BINARY_DIR}/include/${name})
   file(MAKE_DIRECTORY ${visible})

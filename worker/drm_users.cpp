@@ -1,13 +1,13 @@
 #include "worker/drm_users.hpp"
 
-#include <unistd.h>
-
 #include <fstream>
 #include <map>
 #include <mutex>
 #include <sstream>
 
 #include "model/time.hpp"
+
+#include "worker/platform.hpp"
 
 namespace gpusup::worker {
 namespace {
@@ -50,8 +50,7 @@ Users scan(const fs::path& proc) {
       std::error_code ignored;
       if (!fs::read_symlink(descriptor, ignored).string().starts_with("/dev/dri/")) return;
       const auto card = card_in_use(process / "fdinfo" / descriptor.filename());
-      const pid_t session = getsid(static_cast<pid_t>(*pid));
-      if (card && session > 0) users[*card].push_back(session);
+      if (const auto leader = leader_of(*pid); card && leader) users[*card].push_back(*leader);
     });
   });
   return users;

@@ -4,6 +4,7 @@
 
 #include "worker/burn.hpp"
 #include "worker/opencl.hpp"
+#include "worker/platform.hpp"
 #include "worker/probe.hpp"
 #include "worker/sensors.hpp"
 
@@ -56,7 +57,7 @@ int run(int argc, char** argv) {
 }  // namespace gpusup::worker
 
 int main(int argc, char** argv) try {
-  std::setvbuf(stdout, nullptr, _IOLBF, BUFSIZ);
+  gpusup::worker::flush_every_line();
   return gpusup::worker::run(argc, argv);
 } catch (const cl::Error& error) {
   std::fprintf(stderr, "error: %s\n", gpusup::worker::describe(error).c_str());

@@ -1,10 +1,9 @@
 #include "worker/nvml.hpp"
 
-#include <dlfcn.h>
-#include <unistd.h>
-
 #include <array>
 #include <mutex>
+
+#include "worker/platform.hpp"
 
 namespace gpusup::worker {
 namespace {
@@ -27,7 +26,7 @@ struct ProcessInfo {
 
 template <typename... Arguments>
 bool call(void* nvml, const char* name, Arguments... arguments) {
-  const auto function = reinterpret_cast<int (*)(Arguments...)>(dlsym(nvml, name));
+  const auto function = reinterpret_cast<int (*)(Arguments...)>(find_function(nvml, name));
   return function != nullptr && function(arguments...) == 0;
 }
 
@@ -37,7 +36,7 @@ void* initialised(const std::string& library) {
   static void* ready = nullptr;
   const std::scoped_lock lock(mutex);
   if (ready == nullptr) {
-    void* nvml = dlopen(library.c_str(), RTLD_NOW);
+    void* nvml = open_library(library);
     if (nvml != nullptr && call(nvml, "nvmlInit_v2")) ready = nvml;
   }
   return ready;
@@ -50,8 +49,7 @@ std::vector<std::int64_t> sessions_on(void* nvml, Card card) {
   processes.resize(count);
   std::vector<std::int64_t> sessions;
   for (const ProcessInfo& process : processes) {
-    const pid_t session = process.pid == 0 ? -1 : getsid(static_cast<pid_t>(process.pid));
-    if (session > 0) sessions.push_back(session);
+    if (const auto leader = leader_of(process.pid)) sessions.push_back(*leader);
   }
   return sessions;
 }

@@ -5,6 +5,8 @@
 #include <array>
 #include <map>
 
+#include "worker/platform.hpp"
+
 namespace gpusup::worker {
 namespace {
 
@@ -93,6 +95,7 @@ std::string_view error_name(cl_int code) {
 }  // namespace
 
 std::vector<cl::Platform> platforms() {
+  if (!opencl_is_installed()) return {};
   cl_uint count = 0;
   const cl_int status = clGetPlatformIDs(0, nullptr, &count);
   std::vector<cl::Platform> all;

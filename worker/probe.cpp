@@ -1,12 +1,11 @@
 #include "worker/probe.hpp"
 
-#include <dlfcn.h>
 #include <fmt/format.h>
 
-#include <filesystem>
 #include <nlohmann/json.hpp>
 
 #include "worker/opencl.hpp"
+#include "worker/platform.hpp"
 
 namespace gpusup::worker {
 namespace {
@@ -17,11 +16,7 @@ using nlohmann::json;
 // functions, in which clGetPlatformInfo comes second, and that function lies in the file.
 std::string library_of(const cl::Platform& platform) {
   void* const* functions = *reinterpret_cast<void* const* const*>(platform());
-  Dl_info location{};
-  if (dladdr(functions[1], &location) == 0) return {};
-  void* library = dlopen(location.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
-  const bool loadable = library != nullptr && dlsym(library, "clGetExtensionFunctionAddress") != nullptr;
-  return loadable ? std::filesystem::absolute(location.dli_fname).string() : "";
+  return driver_holding(functions[1]);
 }
 
 json to_json(const DeviceFacts& facts) {

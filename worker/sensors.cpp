@@ -9,6 +9,7 @@
 #include "worker/drm_users.hpp"
 #include "worker/hwmon.hpp"
 #include "worker/nvml.hpp"
+#include "worker/platform.hpp"
 
 namespace gpusup::worker {
 namespace {
@@ -33,7 +34,7 @@ void print(const PciAddress& card, const Sensors& sensors) {
     if (sensors) {
       sensors->users = drm_users(setting("GPUSUP_PROCFS", "/proc"), card);
     } else {
-      sensors = read_nvml(setting("GPUSUP_NVML", "libnvidia-ml.so.1"), card);
+      sensors = read_nvml(setting("GPUSUP_NVML", usual_nvml), card);
     }
     print(card, sensors.value_or(Sensors{}));
     std::this_thread::sleep_for(interval);

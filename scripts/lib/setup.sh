@@ -57,23 +57,35 @@ has_recent_boost() {
   ((${version:-0} >= 108300))
 }
 
-# Debian 12's Boost is too old, and its newer package conflicts with SciPy's dependencies. So Boost 1.88 comes
-# from Debian 13's signed source package, through an apt state of our own that leaves the system's alone.
-unpack_boost() {
-  local target=$root/build/boost work=$root/build/boost-download mirror headers
-  install_packages xz-utils debian-archive-keyring
-  refresh_package_lists
+debian_mirror() {
   # shellcheck disable=SC2016 # apt expands these fields itself.
-  mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' 'Created-By: Packages' | sed -n 1p)
-  [[ -n $mirror ]] || fail "Boost 1.83 or newer is needed, and apt knows no Debian mirror to fetch it from"
-  echo "Unpacking Boost 1.88 into $target" >&2
+  apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' 'Created-By: Packages' | sed -n 1p
+}
+
+# fetch_sources FOLDER SUITE PACKAGE...
+# Downloads signed Debian source packages, through an apt state of our own that leaves the system's alone.
+fetch_sources() {
+  local work=$1 suite=$2 mirror
+  shift 2
+  install_packages xz-utils bzip2 debian-archive-keyring
+  refresh_package_lists
+  mirror=$(debian_mirror)
+  [[ -n $mirror ]] || fail "apt knows no Debian mirror to fetch the sources of $* from"
   rm -rf "$work"
-  mkdir -p "$work"/{lists/partial,source,boost/include}
-  echo "deb-src [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror trixie main" >"$work/sources.list"
+  mkdir -p "$work/lists/partial"
+  echo "deb-src [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $suite main" >"$work/sources.list"
   local apt=(apt-get -q -o "Dir::Etc::sourcelist=$work/sources.list" -o Dir::Etc::sourceparts=-
     -o "Dir::State::lists=$work/lists" -o "Dir::Cache=$work" -o "APT::Sandbox::User=$(id -un)")
   "${apt[@]}" update >&2
-  (cd "$work" && "${apt[@]}" source --download-only boost1.88 >&2)
+  (cd "$work" && "${apt[@]}" source --download-only "$@" >&2)
+}
+
+# Debian 12's Boost is too old, and its newer package conflicts with SciPy's dependencies.
+unpack_boost() {
+  local target=$root/build/boost work=$root/build/boost-download headers
+  echo "Unpacking Boost 1.88 from Debian 13 into $target" >&2
+  fetch_sources "$work" trixie boost1.88
+  mkdir -p "$work"/{source,boost/include}
   tar -xf "$work"/boost1.88_*.orig.tar.xz -C "$work/source" --strip-components=1 --no-same-owner \
     --wildcards '*/libs/*/include/*' '*/libs/process/src/*'
   for headers in "$work"/source/libs/{*,numeric/*}/include/boost; do

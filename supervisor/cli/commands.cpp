@@ -9,7 +9,6 @@
 namespace gpusup::cli {
 
 int main(const Words& argv) {
-  os::prepare_process();
   if (const auto status = os::run_internal_duty(argv)) return *status;
   const auto parsed = parse_options(argv);
   if (const int* status = std::get_if<int>(&parsed)) return *status;
@@ -17,6 +16,7 @@ int main(const Words& argv) {
   using enum control::Request::Command;
   const auto remote = [](control::Request::Command command) { return std::bind_front(send, command); };
   const std::map<std::string, std::function<int(const Options&)>> commands{{"run", run},
+                                                                           {"service", service},
                                                                            {"devices", devices},
                                                                            {"plan", plan},
                                                                            {"init", init},

@@ -11,8 +11,14 @@ namespace gpusup::cli {
 
 int main(const Words& argv);
 
-// local.cpp: these look at the rig themselves.
+inline constexpr const char* usual_config = "gpusup.yaml";
+
+// supervise.cpp
 int run(const Options& options);
+int service(const Options& options);
+
+// local.cpp: these look at the rig themselves.
+std::optional<std::filesystem::path> find_config(const Options& options);
 int devices(const Options& options);
 int plan(const Options& options);
 int init(const Options& options);

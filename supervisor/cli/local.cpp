@@ -5,8 +5,10 @@
 
 #include "cli/commands.hpp"
 #include "core/ledger.hpp"
-#include "daemon/supervisor.hpp"
-#include "os/terminal.hpp"
+#include "daemon/config_source.hpp"
+#include "daemon/inventory.hpp"
+#include "daemon/probe.hpp"
+#include "os/service.hpp"
 #include "os/topology.hpp"
 #include "plan/fit.hpp"
 #include "report/diagnostics.hpp"
@@ -19,21 +21,6 @@ namespace gpusup::cli {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr const char* usual_config = "gpusup.yaml";
-
-std::optional<fs::path> find_config(const Options& options) {
-  if (options.config) return options.config;
-  if (const auto named = os::variable("GPUSUP_CONFIG")) return *named;
-  for (const fs::path& folder : {fs::path(), os::user_config_folder(), os::system_config_folder()}) {
-    // A config that is passed over would put the built-in load on the cards in its place.
-    for (const char* name : {usual_config, "gpusup.yml"}) {
-      std::error_code ignored;
-      if (fs::exists(fs::symlink_status(folder / name, ignored))) return folder / name;
-    }
-  }
-  return std::nullopt;
-}
 
 void show(const Diagnostics& diagnostics) { print({.err = report::diagnostics_text(diagnostics, screen_of(stderr))}); }
 
@@ -72,16 +59,16 @@ std::variant<Survey, int> survey(const Options& options, Duration usual_timeout)
 template <typename Use>
 int with_plan(const Options& options, Use use) {
   Diagnostics diagnostics;
-  const auto config = daemon::load_config({find_config(options), options.rig}, diagnostics);
+  const auto config = daemon::load_config({find_config(options), options.rig}, daemon::ConfigUse::shown, diagnostics);
   if (!config) {
     show(diagnostics);
     return control::misuse;
   }
-  const auto found = survey(options, config->probe_timeout);
+  const auto found = survey(options, config->config.probe_timeout);
   if (const int* status = std::get_if<int>(&found)) return *status;
-  const auto launches = std::get<Survey>(found).inventory.plan(*config, {}, diagnostics);
+  const auto launches = std::get<Survey>(found).inventory.plan(config->config, {}, diagnostics);
   show(diagnostics);
-  return diagnostics.has_errors() ? control::misuse : use(*config, std::get<Survey>(found), launches);
+  return diagnostics.has_errors() ? control::misuse : use(config->config, std::get<Survey>(found), launches);
 }
 
 report::PlannedWorker as_it_would_start(const Launch& launch, const Memory& memory) {
@@ -100,23 +87,18 @@ report::PlannedWorker as_it_would_start(const Launch& launch, const Memory& memo
 
 }  // namespace
 
-int run(const Options& options) {
-  Diagnostics diagnostics;
-  auto config = daemon::load_config({find_config(options)}, diagnostics);
-  show(diagnostics);
-  if (!config) return control::misuse;
-  const auto lock = os::lock_state_folder(options.state_folder);
-  if (!lock) return fail(control::trouble, lock.error());
-  auto topology = os::load_topology();
-  if (!topology) return fail(control::trouble, topology.error());
-  // The folder that it was started in may be deleted or unmounted during the months that follow.
-  std::error_code ignored;
-  fs::current_path(options.state_folder, ignored);
-  const int status = daemon::Supervisor({options.state_folder, std::move(*config), std::move(*topology),
-                                         screen_of(stderr), os::terminal_size(stdout).has_value()})
-                         .run();
-  if (store::Background::any_left_behind()) std::_Exit(status);
-  return status;
+std::optional<fs::path> find_config(const Options& options) {
+  if (options.config) return options.config;
+  if (const auto named = os::variable("GPUSUP_CONFIG")) return *named;
+  for (const fs::path& folder :
+       {fs::path(), os::config_folder_of(os::ServiceKind::user), os::config_folder_of(os::ServiceKind::system)}) {
+    // A config that is passed over would put the built-in load on the cards in its place.
+    for (const char* name : {usual_config, "gpusup.yml"}) {
+      std::error_code ignored;
+      if (fs::exists(fs::symlink_status(folder / name, ignored))) return folder / name;
+    }
+  }
+  return std::nullopt;
 }
 
 int devices(const Options& options) {

@@ -5,6 +5,7 @@
 #include <CLI/CLI.hpp>
 
 #include "control/protocol.hpp"
+#include "os/service.hpp"
 #include "os/system.hpp"
 
 namespace gpusup::cli {
@@ -47,6 +48,12 @@ void describe(CLI::App& app, Options& options) {
   auto* forget = command("forget", "Forget a card's proven and rejected settings; give up a lost card");
   auto* move = command("move", "Hand a work directory to another worker");
 
+  auto* service = command("service", "Install or uninstall the service that starts gpusup at boot");
+  service->add_option("action", options.what, "install or uninstall; the service manager uses the others")
+      ->required()
+      ->check(CLI::IsMember({"install", "uninstall", "run", "clean-up"}));
+  service->add_flag("--user,--at-logon", options.for_user, "Your own service, which needs no administrator");
+
   for (auto* with_config : {run, plan, move})
     add_path(with_config, "-c,--config", options.config, "The config (default: gpusup.yaml)");
   add_path(init, "-c,--config", options.config, "The file to write, or - for standard output (default: gpusup.yaml)");
@@ -71,6 +78,18 @@ void describe(CLI::App& app, Options& options) {
   forget->add_option("device", options.what, "Its address, UUID or id")->required();
   move->add_option("old", options.what, "The directory, or the id that its worker had")->required();
   move->add_option("new", options.to, "The id of the worker that gets it")->required();
+}
+
+// Commands that only look or ask go to the service when there is one, unless the user has a gpusup of their own.
+fs::path usual_state_folder(const Options& options) {
+  const fs::path own = os::state_folder_of(os::ServiceKind::user),
+                 system = os::state_folder_of(os::ServiceKind::system);
+  if (options.command == "service") return options.for_user ? own : system;
+  if (options.command == "run") return own;
+  std::error_code ignored;
+  const bool service_is_meant =
+      os::system_service_is_running() || (!fs::exists(own, ignored) && fs::exists(system, ignored));
+  return service_is_meant && control::ask(own, {}).status == control::not_running ? system : own;
 }
 
 int complain(CLI::App& app, const CLI::ParseError& error) {
@@ -105,8 +124,9 @@ std::variant<Options, int> parse_options(const Words& argv) {
     return error.get_exit_code() == 0 ? app.exit(error) : complain(app, error);
   }
   options.command = app.get_subcommands().front()->get_name();
-  if (state_folder.empty())
-    state_folder = os::variable("GPUSUP_STATE_DIR").value_or(os::default_state_folder().string());
+  if (state_folder.empty()) state_folder = os::variable("GPUSUP_STATE_DIR").value_or("");
+  options.state_folder_was_given = !state_folder.empty();
+  if (state_folder.empty()) state_folder = usual_state_folder(options).string();
   // Canonical, because workers are recognised by the folder that their supervisor had.
   std::error_code error;
   fs::path folder = fs::weakly_canonical(fs::absolute(state_folder), error);

@@ -18,6 +18,7 @@ struct Options {
   std::string what, to;
   std::optional<Duration> duration, probe_timeout;
   std::size_t lines = 50;
+  bool state_folder_was_given = false, for_user = false;
   bool json = false, watch = false, follow = false;
 };
 

@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include <thread>
 
 #include "cli/commands.hpp"
@@ -17,13 +19,19 @@ control::Response ask(Command command, const Options& options, const report::Scr
 
 // It stays open while the supervisor is away, since that is just when someone wants to watch.
 int show_console(const Options& options) {
-  os::FullScreen terminal;
+  os::Keyboard keyboard;
+  // The other screen, no cursor, and no wrapping of a line that a resize has made too long.
+  print({.out = "\x1b[?1049h\x1b[?25l\x1b[?7l"});
   do {
     report::Screen screen = screen_of(stdout);
+    // Erasing the rest of a full line would take its last character too.
     --screen.width;
     const control::Response frame = ask(Command::console, options, screen);
-    terminal.draw(frame.out.empty() ? screen.wrap(trim(frame.err)) : split(frame.out, '\n'));
-  } while (terminal.wait(refresh));
+    const Words lines = frame.out.empty() ? screen.wrap(trim(frame.err)) : split(frame.out, '\n');
+    // Each frame overwrites the last, since clearing the screen first would flicker.
+    print({.out = fmt::format("\x1b[H{}\x1b[J", join(lines, "\x1b[K\r\n"))});
+  } while (keyboard.wait(refresh));
+  print({.out = "\x1b[?7h\x1b[?25h\x1b[?1049l"});
   return control::success;
 }
 

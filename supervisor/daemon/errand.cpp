@@ -45,14 +45,14 @@ void run_errand(Machine& machine, const os::Command& command, Duration timeout,
     gone();
   };
   const auto child =
-      machine.children.start(command, {collect, [errand](const Exit& exit) { errand->result.exit = exit; }, conclude});
+      machine.children->start(command, {collect, [errand](const Exit& exit) { errand->result.exit = exit; }, conclude});
   if (!child) {
     errand->result.exit = {Exit::How::not_started, 0, child.error().text()};
     return errand->deadline.after(0ms, conclude);
   }
   // The child's callbacks own the errand, and with it this timer.
   errand->deadline.after(timeout, [&machine, waiting = errand.get(), id = child->id] {
-    machine.children.kill(id);
+    machine.children->kill(id);
     waiting->result.timed_out = true;
     waiting->finish();
   });

@@ -10,7 +10,7 @@ namespace gpusup::daemon {
 /// The event loop and the processes that run under it.
 struct Machine {
   os::Loop loop;
-  os::Children children{loop};
+  std::unique_ptr<os::Children> children = os::Children::create(loop);
 };
 
 struct ErrandResult {

@@ -13,12 +13,6 @@ namespace gpusup::daemon {
 
 namespace fs = std::filesystem;
 
-std::optional<Config> load_config(const config::Request& request, Diagnostics& diagnostics) {
-  const config::Host host{os::read_file,      os::find_program,  os::host_name(),         os::own_folder(),
-                          fs::current_path(), os::home_folder(), os::user_config_folder()};
-  return config::load(request, host, diagnostics);
-}
-
 void Inventory::update(std::vector<Platform> platforms) {
   plan::Catalogue found =
       plan::catalogue(platforms, topology_, known_, os::variable("CUDA_VISIBLE_DEVICES").has_value());

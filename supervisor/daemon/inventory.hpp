@@ -4,13 +4,10 @@
 #include <optional>
 #include <vector>
 
-#include "config/load.hpp"
+#include "model/config.hpp"
 #include "model/launch.hpp"
 
 namespace gpusup::daemon {
-
-/// Loads a config from this machine's files.
-std::optional<Config> load_config(const config::Request& request, Diagnostics& diagnostics);
 
 /// This rig's CPUs and cards, including cards that have been lost since gpusup started.
 class Inventory {

@@ -4,6 +4,8 @@
 #include <spdlog/sinks/rotating_file_sink.h>
 #include <spdlog/sinks/stdout_color_sinks.h>
 
+#include "os/service.hpp"
+
 namespace gpusup::daemon {
 namespace {
 
@@ -54,6 +56,7 @@ void Journal::write(const Note& note) {
   const auto level = level_of(note.level);
   terminal_.submit([loggers = loggers_, at = note.at, level, line] { loggers->terminal->log(at, {}, level, line); });
   disk_.submit([loggers = loggers_, at = note.at, level, line] {
+    if (level >= spdlog::level::warn) os::report_event(level == spdlog::level::err, line);
     if (loggers->open_file()) loggers->file->log(at, {}, level, line);
   });
 }

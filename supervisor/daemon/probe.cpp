@@ -47,8 +47,9 @@ std::optional<std::vector<Platform>> read_platforms(const std::string& output) t
 
 os::Command worker_command(const Words& arguments) {
   // Workers get the same order, and NVIDIA's OpenCL may follow it.
-  os::Command command{.argv = {(os::own_folder() / "gpusup-worker").string()},
-                      .env = {{"CUDA_DEVICE_ORDER", "PCI_BUS_ID"}}};
+  const auto path = os::own_folder() / "gpusup-worker";
+  const auto program = os::find_program(path);
+  os::Command command{.argv = {program ? *program : path.string()}, .env = {{"CUDA_DEVICE_ORDER", "PCI_BUS_ID"}}};
   command.argv.insert(command.argv.end(), arguments.begin(), arguments.end());
   return command;
 }

@@ -69,9 +69,10 @@ void Supervisor::answer(const control::Request& request, const Respond& respond)
 
 Response Supervisor::reload(const report::Screen& screen) {
   Diagnostics diagnostics;
-  auto config = load_config({config_->path.empty() ? std::nullopt : std::optional(config_->path)}, diagnostics);
+  auto config = load_config({config_->path.empty() ? std::nullopt : std::optional(config_->path)},
+                            is_service_ ? ConfigUse::run_unattended : ConfigUse::run, diagnostics);
   if (config) inventory_.reload_topology();
-  auto launches = config ? plan(*config, diagnostics) : std::vector<Launch>{};
+  auto launches = config ? plan(config->config, diagnostics) : std::vector<Launch>{};
   const std::string problems = report::diagnostics_text(diagnostics, screen);
   if (!config || diagnostics.has_errors()) {
     record(
@@ -96,8 +97,7 @@ Response Supervisor::reload(const report::Screen& screen) {
       fmt::format("{} unchanged, {} changed, {} added, {} removed",
                   counted(launches.size() - added - changed, "worker"), changed, added, before.size());
   record({Note::Level::info, "reload", {}, "reloaded the config: " + summary});
-  refused_reload_.reset();
-  config_ = std::make_shared<const Config>(std::move(*config));
+  use(std::move(*config));
   adopt(std::move(launches), diagnostics, true);
   return {control::success, fmt::format("Reloaded: {}.\n", summary), problems};
 }

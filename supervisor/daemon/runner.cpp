@@ -83,8 +83,8 @@ Result<os::Child> Runner::launch(Live& live) {
     live_.erase(run);
     deliver_(event::Gone{run});
   };
-  return machine_.children.start(command,
-                                 {[this, &live](std::string_view bytes) { take_output(live, bytes); }, ended, gone});
+  return machine_.children->start(command,
+                                  {[this, &live](std::string_view bytes) { take_output(live, bytes); }, ended, gone});
 }
 
 void Runner::fail_to_start(core::RunId run, const std::string& why) {
@@ -99,14 +99,14 @@ void Runner::carry_out(const core::effect::Signal& signal) {
   const Live& live = live_.at(signal.run);
   if (!live.child) return fail_to_start(signal.run, "it was stopped before it started");
   killed_at_[live.workdir] = os::wall_clock();
-  machine_.children.stop(live.child->id);
+  machine_.children->stop(live.child->id);
 }
 
 void Runner::carry_out(const core::effect::Kill& kill) {
   const auto live = live_.find(kill.run);
   if (live == live_.end() || !live->second.child) return;
   killed_at_[live->second.workdir] = os::wall_clock();
-  machine_.children.kill(live->second.child->id);
+  machine_.children->kill(live->second.child->id);
 }
 
 void Runner::carry_out(const core::effect::Update& update) {
@@ -116,7 +116,7 @@ void Runner::carry_out(const core::effect::Update& update) {
   const bool fits = update.launch->workdir == live.spawn.launch->workdir &&
                     update.launch->icd_folder == live.spawn.launch->icd_folder;
   if (live.child || fits) live.spawn.launch = update.launch;
-  if (live.child) machine_.children.update(live.child->id, update.launch->cpus, update.launch->job->stop);
+  if (live.child) machine_.children->update(live.child->id, update.launch->cpus, update.launch->job->stop);
 }
 
 void Runner::take_output(Live& live, std::string_view bytes) {
@@ -144,7 +144,7 @@ void Runner::log_remark(const Live& live, const std::string& remark) {
 
 void Runner::sample_cpu() {
   const auto now = std::chrono::steady_clock::now();
-  const auto times = machine_.children.cpu_times();
+  const auto times = machine_.children->cpu_times();
   cpu_percent_.clear();
   for (auto& [run, live] : live_) {
     if (!live.child || !times.contains(live.child->id)) continue;

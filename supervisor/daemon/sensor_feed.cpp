@@ -17,7 +17,7 @@ void SensorFeed::watch(const std::vector<Device>& devices, Duration interval) {
   ids_by_address_ = std::move(wanted);
   interval_ = interval;
   pause_ = {};
-  if (child_) return machine_.children.kill(*child_);
+  if (child_) return machine_.children->kill(*child_);
   start();
 }
 
@@ -37,7 +37,7 @@ void SensorFeed::start() {
     lines_.feed(bytes, [this](std::string_view line) { take(line); });
   };
   lines_ = {};
-  const auto child = machine_.children.start(worker_command(arguments), {read, [](const Exit&) {}, replace});
+  const auto child = machine_.children->start(worker_command(arguments), {read, [](const Exit&) {}, replace});
   if (!child) return replace();
   child_ = child->id;
   check_for_silence();
@@ -47,7 +47,7 @@ void SensorFeed::check_for_silence() {
   heard_from_.clear();
   timer_.after(std::max<Duration>(30s, 5 * interval_), [this] {
     const auto heard = [&](const auto& entry) { return heard_from_.contains(entry.first); };
-    if (child_ && !std::ranges::all_of(ids_by_address_, heard)) return machine_.children.kill(*child_);
+    if (child_ && !std::ranges::all_of(ids_by_address_, heard)) return machine_.children->kill(*child_);
     pause_ = {};
     check_for_silence();
   });

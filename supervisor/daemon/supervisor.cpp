@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/step.hpp"
+#include "os/service.hpp"
 #include "report/diagnostics.hpp"
 #include "report/status.hpp"
 #include "store/recall.hpp"
@@ -29,9 +30,10 @@ Supervisor::Supervisor(Setup setup) : Supervisor(setup, store::recall(setup.stat
 
 Supervisor::Supervisor(Setup& setup, const Result<Memory>& memory)
     : state_folder_(setup.state_folder),
-      config_(std::make_shared<const Config>(std::move(setup.config))),
+      config_(std::make_shared<const Config>(std::move(setup.config.config))),
       errors_(setup.errors),
       summary_on_terminal_(setup.summary_on_terminal),
+      is_service_(setup.is_service),
       state_(memory ? *memory : Memory{}),
       inventory_(state_folder_, std::move(setup.topology), memory ? memory->cards : std::vector<KnownCard>{}),
       journal_(state_folder_, errors_.colour),
@@ -67,10 +69,12 @@ int Supervisor::run() {
           fmt::format("gpusup starts with {}; state is in {}",
                       config_->path.empty() ? "no config, so it runs the built-in load" : config_->path,
                       state_folder_.string())});
-  machine_.children.guard(state_folder_, [this](std::set<std::string> stopping, std::set<std::string> stuck) {
+  machine_.children->guard(state_folder_, [this](std::set<std::string> stopping, std::set<std::string> stuck) {
     deliver(event::Leftovers{std::move(stopping), std::move(stuck)});
   });
+  if (is_service_) load_at_boot();
   adopt({}, {}, false);
+  os::report_ready();
   beat_.after(Clock::beat, [this] { beat(); });
   machine_.loop.run();
   server_.reset();
@@ -151,8 +155,12 @@ void Supervisor::replan() {
   journal_.print(stderr, report::diagnostics_text(diagnostics, errors_));
   // At the start the user is there to fix it. Later, one new card must not stop the others.
   if (!std::exchange(has_planned_, true) && diagnostics.has_errors()) {
-    exit_status_ = control::misuse;
-    return deliver(event::Shutdown{});
+    if (!is_service_) {
+      exit_status_ = control::misuse;
+      return deliver(event::Shutdown{});
+    }
+    fall_back_from(diagnostics);
+    launches = plan(*config_, diagnostics = {});
   }
   adopt(std::move(launches), diagnostics, false);
 }
@@ -165,6 +173,10 @@ void Supervisor::adopt(std::vector<Launch> launches, const Diagnostics& diagnost
         .push_back(report::diagnostic_line(diagnostic));
   }
   if (has_planned_) unowned_ = unowned_directories(state_folder_, launches);
+  if (is_service_ && !launches.empty() && !diagnostics.has_errors()) {
+    config_copier_.submit(
+        [folder = state_folder_, files = config_files_] { store::write_accepted_config(folder, files); });
+  }
   logs_.set_limits(config_->logs);
   hooks_.configure(config_);
   event::Planned planned{config_, inventory_.devices(), {}, is_reload};
@@ -179,6 +191,9 @@ void Supervisor::shut_down() {
           {},
           state_.shutting_down ? "still waiting for the workers to save their work; each is killed at its stop.timeout"
                                : "stopping the workers"});
+  Duration longest{};
+  for (const core::Worker& worker : state_.workers) longest = std::max(longest, worker.launch->job->stop.timeout);
+  os::report_stopping(longest + 30s);
   history_.add_rates(snapshot().workers, os::wall_clock());
   deliver(event::Shutdown{});
 }
@@ -187,15 +202,19 @@ void Supervisor::beat() {
   beat_.after(Clock::beat, [this] { beat(); });
   const Time now = clock_.now();
   runner_.sample_cpu();
-  if (state_.shutting_down || (now < next_summary_ && now < next_rates_)) return;
+  if (state_.shutting_down) return os::report_status("Stopping the workers");
+  if (broken_config_ && now >= next_config_retry_) retry_broken_config();
+  if (!is_service_ && now < next_summary_ && now < next_rates_) return;
   const Snapshot current = snapshot();
+  const std::string summary = report::summary_line(current);
+  os::report_status(summary.empty() ? join(current.notices) : summary);
   const bool settled =
       std::ranges::any_of(current.workers, [](const WorkerStatus& worker) { return worker.rate || !worker.unit; });
   if (now >= next_rates_) {
     history_.add_rates(current.workers, os::wall_clock());
     next_rates_ = settled ? now + 1min : now + 2 * Clock::beat;
   }
-  if (const std::string summary = report::summary_line(current); now >= next_summary_ && !summary.empty()) {
+  if (!is_service_ && now >= next_summary_ && !summary.empty()) {
     journal_.print(stdout,
                    fmt::format("{} {}\n", format_time(os::wall_clock() + os::utc_offset(now)).substr(11), summary));
     // A person watches a terminal, but a log file is kept for months.
@@ -208,6 +227,16 @@ void Supervisor::beat() {
 Snapshot Supervisor::snapshot() {
   Snapshot result = core::snapshot(state_, clock_.now());
   for (WorkerStatus& worker : result.workers) worker.cpu_percent = runner_.cpu_percent(worker.pid.value_or(0));
+  if (broken_config_) result.problems.insert(result.problems.begin(), *broken_config_);
+  if (is_service_ && config_files_.empty() && !broken_config_) {
+    result.notices = {fmt::format(
+        "The service is idle, because there is no {}. `gpusup init -c FILE` writes one, and `gpusup reload` starts it.",
+        config_->path)};
+  }
+  const auto is_gpu = [](const DeviceStatus& status) { return status.device.type == DeviceType::gpu; };
+  if (const auto hint = os::service_may_hide_gpus();
+      hint && !result.problems.empty() && std::ranges::none_of(result.devices, is_gpu))
+    result.notices.push_back(*hint);
   report::append(result.problems, plan_problems_);
   report::append(result.notices, plan_notices_);
   for (const auto& notice : {refused_reload_, logs_.trouble(), history_.trouble()}) {

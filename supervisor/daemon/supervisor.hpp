@@ -7,6 +7,7 @@
 #include "control/protocol.hpp"
 #include "core/state.hpp"
 #include "daemon/clock.hpp"
+#include "daemon/config_source.hpp"
 #include "daemon/inventory.hpp"
 #include "daemon/journal.hpp"
 #include "daemon/probe.hpp"
@@ -23,10 +24,12 @@ class Supervisor {
  public:
   struct Setup {
     std::filesystem::path state_folder;  ///< The caller holds its lock.
-    Config config;
+    LoadedConfig config;
     Topology topology;
     report::Screen errors;  ///< Where diagnostics go.
     bool summary_on_terminal = false;
+    /// A service is given only its config's path. It never exits over a config, but runs the last good one, or idles.
+    bool is_service = false;
   };
 
   explicit Supervisor(Setup setup);
@@ -60,6 +63,12 @@ class Supervisor {
   void beat();
   Snapshot snapshot();
 
+  // unattended.cpp
+  void load_at_boot();
+  void fall_back_from(const Diagnostics& diagnostics);
+  void retry_broken_config();
+  void use(LoadedConfig loaded);
+
   // requests.cpp
   void answer(const control::Request& request, const Respond& respond);
   control::Response reload(const report::Screen& screen);
@@ -70,7 +79,7 @@ class Supervisor {
   std::filesystem::path state_folder_;
   std::shared_ptr<const Config> config_;
   report::Screen errors_;
-  bool summary_on_terminal_;
+  bool summary_on_terminal_, is_service_;
   Clock clock_;
   core::State state_;
   Inventory inventory_;
@@ -88,10 +97,12 @@ class Supervisor {
 
   std::deque<core::Event> events_;
   bool is_delivering_ = false, has_planned_ = false;
-  Time next_tick_ = never, next_summary_, next_rates_;
+  Time next_tick_ = never, next_summary_, next_rates_, next_config_retry_;
   Duration summary_interval_ = Clock::beat;
   Words plan_problems_, plan_notices_, unowned_;
-  std::optional<std::string> refused_reload_;
+  std::optional<std::string> refused_reload_, broken_config_;
+  store::ConfigFiles config_files_;
+  store::Background config_copier_;
   std::vector<Move> moves_;
   int exit_status_ = control::success;
 };

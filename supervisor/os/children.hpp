@@ -51,26 +51,22 @@ class Children {
  public:
   using LeftoverHandler = std::function<void(std::set<std::string> stopping, std::set<std::string> stuck)>;
 
-  explicit Children(Loop& loop);
-  ~Children();
+  static std::unique_ptr<Children> create(Loop& loop);
+  virtual ~Children() = default;
 
   /// Must come before the first worker. Stops what an earlier gpusup with this state folder left running, and
   /// reports those workers' keys, at least once.
-  void guard(const std::filesystem::path& state_folder, LeftoverHandler report);
+  virtual void guard(const std::filesystem::path& state_folder, LeftoverHandler report) = 0;
 
-  Result<Child> start(const Command& command, ChildEvents events);
+  virtual Result<Child> start(const Command& command, ChildEvents events) = 0;
 
   /// Sends the stop signal, unless it has been sent.
-  void stop(ChildId id);
-  void kill(ChildId id);
-  void update(ChildId id, const CpuSet& cpus, const Stop& stop);
+  virtual void stop(ChildId id) = 0;
+  virtual void kill(ChildId id) = 0;
+  virtual void update(ChildId id, const CpuSet& cpus, const Stop& stop) = 0;
 
   /// The CPU time that each worker's live processes have used.
-  std::map<ChildId, Duration> cpu_times();
-
- private:
-  class Impl;
-  std::unique_ptr<Impl> impl_;
+  virtual std::map<ChildId, Duration> cpu_times() = 0;
 };
 
 /// gpusup starts itself for some duties. If these arguments ask for one, does it and gives the exit status.

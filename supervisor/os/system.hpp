@@ -7,6 +7,7 @@
 #include <string>
 
 #include "model/result.hpp"
+#include "model/text.hpp"
 #include "model/time.hpp"
 
 namespace gpusup::os {
@@ -14,7 +15,8 @@ namespace gpusup::os {
 using Variables = std::map<std::string, std::string>;
 
 /// Must come first in main(): makes this process independent of the signals and limits that it inherited.
-void prepare_process();
+/// Gives its arguments, in UTF-8.
+Words prepare_process(int argc, char** argv);
 
 /// The environment as gpusup was given it.
 const Variables& inherited_environment();
@@ -23,9 +25,6 @@ std::optional<std::string> variable(const std::string& name);
 std::string host_name();
 std::filesystem::path own_folder();
 std::filesystem::path home_folder();
-std::filesystem::path default_state_folder();
-std::filesystem::path user_config_folder();
-std::filesystem::path system_config_folder();
 
 Time wall_clock();
 Time boot_time();
@@ -40,5 +39,13 @@ Result<std::string> find_program(const std::filesystem::path& name);
 
 /// Makes the folder, closed to other users, and claims it for as long as the result lives.
 Result<std::shared_ptr<void>> lock_state_folder(const std::filesystem::path& folder);
+
+/// False where this process's affinity can name only a part of the machine, whatever it may use.
+bool affinity_shows_every_usable_cpu();
+
+/// The words that both platforms use.
+Error already_running(const std::filesystem::path& state_folder);
+Error unusable_state_folder(const std::filesystem::path& state_folder, const std::string& cause);
+Error no_such_program(const std::filesystem::path& name);
 
 }  // namespace gpusup::os

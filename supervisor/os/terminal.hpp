@@ -16,14 +16,12 @@ struct TerminalSize {
 /// Nothing if the stream is not a terminal.
 std::optional<TerminalSize> terminal_size(std::FILE* stream);
 
-/// Takes over the terminal on stdout, and gives it back as it was.
-class FullScreen {
+/// Reads single keys, and puts the terminal back as it was.
+class Keyboard {
  public:
-  FullScreen();
-  ~FullScreen();
+  Keyboard();
+  ~Keyboard();
 
-  /// Overwrites the last frame without clearing it first, which would flicker. The last column must stay free.
-  void draw(const Words& lines);
   /// Returns early when the terminal is resized. False when the user has pressed q or Ctrl-C.
   bool wait(Duration time);
 

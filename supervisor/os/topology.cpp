@@ -5,6 +5,8 @@
 
 #include <memory>
 
+#include "os/system.hpp"
+
 namespace gpusup::os {
 namespace {
 
@@ -53,7 +55,7 @@ Result<Topology> load_topology(const std::optional<std::filesystem::path>& xml) 
     hwloc_topology_set_components(machine, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, loads_a_driver);
   }
   hwloc_topology_set_type_filter(machine, HWLOC_OBJ_PCI_DEVICE, HWLOC_TYPE_FILTER_KEEP_IMPORTANT);
-  if (!xml)
+  if (!xml && affinity_shows_every_usable_cpu())
     hwloc_topology_set_flags(machine, HWLOC_TOPOLOGY_FLAG_IS_THISSYSTEM | HWLOC_TOPOLOGY_FLAG_RESTRICT_TO_CPUBINDING);
   if ((!xml || hwloc_topology_set_xml(machine, xml->string().c_str()) == 0) && hwloc_topology_load(machine) == 0) {
     Topology topology = read(machine);

@@ -115,7 +115,9 @@ void isolate(Launch& launch, const fs::path& state_dir) {
 
 }  // namespace
 
-fs::path default_workdir(const fs::path& state_dir, const WorkerName& name) { return state_dir / "work" / name.key(); }
+fs::path default_workdir(const fs::path& state_dir, const WorkerName& name) {
+  return (state_dir / "work" / name.key()).make_preferred();
+}
 
 Substitutions device_values(const Device& device) {
   Substitutions values{{"device.id", device.id}};
@@ -131,7 +133,7 @@ Launch render(const WorkerName& name, const std::shared_ptr<const Job>& job, con
   Launch launch{.name = name, .job = job, .tune = card.tune, .secrets = config.secrets};
   launch.workdir =
       card.workdir ? config.resolve(renderer.argument(*card.workdir).text) : default_workdir(state_dir, name).string();
-  launch.scratch = (state_dir / "scratch" / name.key()).string();
+  launch.scratch = (state_dir / "scratch" / name.key()).make_preferred().string();
   renderer.values["workdir"] = launch.workdir;
 
   launch.command = renderer.command_line(*job, {&job->command, &job->device_args, &card.args}, 1);

@@ -9,12 +9,11 @@
 //   saving:MS    when told to stop, print for that long and only then write `checkpoint`
 //   shielded     ignore SIGTERM while saving
 //   hop          start a process that keeps changing its pid for a moment
+//   cpus         print its affinity mask
 //   deaf         carry on after a stop signal
 //   if:WORD      skip the next step unless WORD is an argument, `#N` this launch's number, or `@FILE` a file
 //
-// It adds its arguments to `launches`, and each signal's number to `signals`. It never flushes its output.
-
-#include <unistd.h>
+// It adds its arguments to `launches`, and each signal's number to `signals`. On Linux it never flushes its output.
 
 #include <algorithm>
 #include <chrono>
@@ -24,8 +23,9 @@
 #include <filesystem>
 #include <fstream>
 #include <string>
-#include <thread>
 #include <vector>
+
+#include "scripted_platform.hpp"
 
 namespace {
 
@@ -33,12 +33,10 @@ std::vector<std::string> arguments;
 long launch_number = 0;
 int saving_time = 0;
 bool deaf = false, ignores_once_told = false;
-sigset_t stop_signals;
 
 bool await_signal(long milliseconds) {
-  const timespec time{milliseconds / 1000, milliseconds % 1000 * 1'000'000};
-  const int signal = sigtimedwait(&stop_signals, nullptr, &time);
-  if (signal > 0) std::ofstream("signals", std::ios::app) << signal << "\n";
+  const int signal = next_signal(milliseconds);
+  if (signal > 0) std::ofstream("signals", std::ios::app | std::ios::binary) << signal << "\n";
   return signal > 0;
 }
 
@@ -49,7 +47,7 @@ void pass_time(long milliseconds) {
     std::printf("saving %4000s\n", "...");
     await_signal(10);
   }
-  std::ofstream("checkpoint") << "saved\n";
+  std::ofstream("checkpoint", std::ios::binary) << "saved\n";
   std::exit(0);
 }
 
@@ -66,27 +64,6 @@ void flood(long megabytes) {
   std::puts("");
 }
 
-void start_child() {
-  if (const pid_t child = fork(); child != 0) {
-    std::ofstream("children", std::ios::app) << child << "\n";
-    return;
-  }
-  setsid();
-  std::signal(SIGINT, SIG_IGN);
-  execle("/bin/sleep", "sleep", "600", nullptr, std::vector<char*>{nullptr}.data());
-}
-
-void hop() {
-  if (fork() != 0) return;
-  for (int hops = 0; hops < 20; ++hops) {
-    if (fork() != 0) _exit(0);
-  }
-  std::ofstream("children", std::ios::app) << getpid() << "\n";
-  sigprocmask(SIG_UNBLOCK, &stop_signals, nullptr);
-  sleep(600);
-  _exit(0);
-}
-
 bool holds(const std::string& condition) {
   if (condition[0] == '#') return std::stol(condition.substr(1)) == launch_number;
   return condition[0] == '@' ? std::filesystem::exists(condition.substr(1))
@@ -98,7 +75,7 @@ void perform(const std::string& step, const std::string& value) {
   if (step == "repeat") print_often(value, -1);
   if (step == "rate" || step == "rates") print_often("speed " + value + " MH/s", step == "rate" ? -1 : 10);
   if (step == "sleep") pass_time(std::stol(value));
-  if (step == "exit") std::exit(std::stoi(value));
+  if (step == "exit") std::exit(static_cast<int>(std::stoll(value, nullptr, 0)));
   if (step == "abort") std::abort();
   if (step == "touch") std::ofstream{value} << "";
   if (step == "flood") flood(std::stol(value));
@@ -107,6 +84,7 @@ void perform(const std::string& step, const std::string& value) {
   if (step == "deaf") deaf = true;
   if (step == "shielded") ignores_once_told = true;
   if (step == "hop") hop();
+  if (step == "cpus") std::printf("cpus %llx\n", affinity());
   while (step == "hang") pass_time(1000);
   while (step == "follow") {
     std::ifstream file(value);
@@ -118,13 +96,10 @@ void perform(const std::string& step, const std::string& value) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  sigemptyset(&stop_signals);
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGUSR1}) sigaddset(&stop_signals, signal);
-  sigprocmask(SIG_BLOCK, &stop_signals, nullptr);
-  arguments.assign(argv + 1, argv + argc);
+  arguments = begin(argc, argv);
   std::string record;
   for (const auto& argument : arguments) record += argument + " ";
-  std::ofstream("launches", std::ios::app) << record << "\n";
+  std::ofstream("launches", std::ios::app | std::ios::binary) << record << "\n";
   std::ifstream launches("launches");
   launch_number = std::count(std::istreambuf_iterator<char>(launches), {}, '\n');
 

@@ -14,12 +14,12 @@ std::string Loaded::messages() const { return report::diagnostics_text(diagnosti
 Loaded load_text(const std::string& yaml, Files others) {
   others["/rig/rig.yaml"] = yaml;
   const auto read = [&](const std::filesystem::path& file, std::size_t) -> Result<std::optional<std::string>> {
-    const auto found = others.find(("/rig" / file).string());
+    const auto found = others.find(("/rig" / file).generic_string());
     return found == others.end() ? std::nullopt : std::optional(found->second);
   };
   const auto find = [](const std::filesystem::path& name) -> Result<std::string> {
     if (contains(name.string(), "absent")) return Error{"there is no program " + name.string()};
-    return ("/usr/bin" / name).string();
+    return ("/usr/bin" / name).generic_string();
   };
   Loaded loaded;
   loaded.config =

@@ -9,28 +9,10 @@
 #include <nlohmann/json.hpp>
 #include <string>
 
-#include "model/text.hpp"
-#include "model/time.hpp"
+#include "support/files.hpp"
 
 namespace gpusup::testing {
 
-namespace fs = std::filesystem;
-using nlohmann::json;
-
-struct Outcome {
-  int status;
-  std::string out, err;
-};
-
-/// Waits for the condition, and gives up on it only after far longer than it should take.
-[[nodiscard]] bool eventually(const std::function<bool()>& condition, Duration patience = 90s);
-
-std::string read_text(const fs::path& file);
-Words read_lines(const fs::path& file);
-/// Appears whole or not at all, and makes its folder.
-void write_text(const fs::path& file, const std::string& text);
-
-bool is_alive(pid_t pid);
 /// The value of a line in /proc/PID/status.
 std::string process_status(pid_t pid, const std::string& key);
 

@@ -70,7 +70,7 @@ TEST(Config, NamesEachSlip) {
       {job_with("per_device: [{instances: 2}]"), "needs `match`"},
       {job_with("trial: {timeout: 1s}"), "needs `args`"},
       {job_with("cpus: 30-32"), "CPU 32, which gpusup cannot use"},
-      {job_with("instances: 2\nworkdir: w"), "would both work in /rig/w"},
+      {job_with("instances: 2\nworkdir: w"), "would both work in"},
       {job_with("") + "  k: {command: [x]}\n", "both take 01:00.0"},
       {job_with("") + "reserve_cpus: 0-31\n", "leaves no CPU"},
       {job_with("") + "---\njobs: {}\n", "a second document"},

@@ -7,6 +7,7 @@
 #include <csignal>
 #include <utility>
 
+#include "os/posix/cgroups.hpp"
 #include "os/posix/guard.hpp"
 #include "os/posix/spawn.hpp"
 
@@ -19,30 +20,30 @@ constexpr const char* strays = "stray";
 // After this much from one child, the others get their turn.
 constexpr std::size_t most_per_turn = 1 << 16, most_at_exit = 1 << 20;
 
-}  // namespace
-
-class Children::Impl {
+class PosixChildren : public Children {
  public:
-  explicit Impl(Loop& loop) : loop_(loop), child_ended_(loop, SIGCHLD, [this] { reap(); }), sweep_timer_(loop) {
+  explicit PosixChildren(Loop& loop)
+      : loop_(loop), child_ended_(loop, SIGCHLD, [this] { reap(); }), sweep_timer_(loop) {
     // Orphans then come to us instead of init, so every descendant of a worker stays below us.
     prctl(PR_SET_CHILD_SUBREAPER, 1);
   }
 
-  Impl(const Impl&) = delete;
-  Impl& operator=(const Impl&) = delete;
+  PosixChildren(const PosixChildren&) = delete;
+  PosixChildren& operator=(const PosixChildren&) = delete;
 
-  ~Impl() {
+  ~PosixChildren() override {
     for (const auto& [id, child] : children_) {
       if (!child.is_worker && !child.ended) ::kill(-child.pid, SIGKILL);
     }
   }
 
-  void guard(const std::filesystem::path& state_folder, LeftoverHandler report) {
+  void guard(const std::filesystem::path& state_folder, LeftoverHandler report) override {
     marker_ = {fingerprint(state_folder.string()), getpid(), read_process(getpid()).value_or(ProcessInfo{}).start};
+    cgroups_ = Cgroups::claim();
     guard_ = std::make_unique<GuardLink>(loop_, state_folder, std::move(report));
   }
 
-  Result<Child> start(const Command& command, ChildEvents events) {
+  Result<Child> start(const Command& command, ChildEvents events) override {
     auto channel = open_channel(command.use_pty);
     if (!channel) return channel.error();
     Followed child{.id = ++last_id_,
@@ -55,10 +56,13 @@ class Children::Impl {
     child.marker = child.is_worker ? marker_for(child.id, command) : helper_marker;
     // The guard hears of it first, so that there is no moment at which a worker could be left behind.
     tell_guard(child);
-    const auto pid =
-        spawn(command, {.output = channel->theirs.get(), .marker = child.marker, .dies_with_us = !child.is_worker});
+    const Descriptor cgroup = cgroups_ && child.is_worker ? cgroups_->create(child.id, command.cpus) : Descriptor();
+    const auto pid = spawn(command, {.output = channel->theirs.get(),
+                                     .cgroup = cgroup.get(),
+                                     .marker = child.marker,
+                                     .dies_with_us = !child.is_worker});
     if (!pid) {
-      tell_guard(child, true);
+      release(child);
       return pid.error();
     }
     child.pid = *pid;
@@ -73,7 +77,7 @@ class Children::Impl {
                          : std::nullopt};
   }
 
-  void stop(ChildId id) {
+  void stop(ChildId id) override {
     Followed* child = find(id);
     if (child == nullptr || child->ended) return;
     trees_.refresh();
@@ -81,17 +85,18 @@ class Children::Impl {
     tell_guard(*child);
   }
 
-  void kill(ChildId id) {
+  void kill(ChildId id) override {
     Followed* child = find(id);
     if (child == nullptr) return;
     child->stop.force();
     if (!child->ended) ::kill(-child->pid, SIGKILL);
     if (!child->is_worker) return;
+    if (cgroups_) cgroups_->kill(id);
     trees_.refresh();
     child->stop.advance(trees_.members(child->marker));
   }
 
-  void update(ChildId id, const CpuSet& cpus, const Stop& policy) {
+  void update(ChildId id, const CpuSet& cpus, const Stop& policy) override {
     Followed* child = find(id);
     if (child == nullptr) return;
     if (std::exchange(child->policy, policy) != policy) {
@@ -99,11 +104,12 @@ class Children::Impl {
       tell_guard(*child);
     }
     if (std::exchange(child->cpus, cpus) == cpus) return;
+    if (cgroups_) cgroups_->set_cpus(id, cpus);
     trees_.refresh();
     for (const ProcessInfo& member : trees_.members(child->marker)) move_to_cpus(member.pid, cpus);
   }
 
-  std::map<ChildId, Duration> cpu_times() {
+  std::map<ChildId, Duration> cpu_times() override {
     trees_.refresh();
     std::map<ChildId, Duration> times;
     for (const auto& [id, child] : children_) {
@@ -140,6 +146,11 @@ class Children::Impl {
     return marker.text();
   }
 
+  void release(const Followed& child) {
+    tell_guard(child, true);
+    if (cgroups_ && child.is_worker) cgroups_->remove(child.id);
+  }
+
   void tell_guard(const Followed& child, bool gone = false) {
     if (!guard_ || !child.is_worker) return;
     Ward ward{child.id, child.ended ? 0 : child.pid, how_to(child.policy), child.stop.has_signalled(), gone};
@@ -149,6 +160,9 @@ class Children::Impl {
 
   [[nodiscard]] std::string find_root(const ProcessInfo& process) const {
     if (process.parent != getpid()) return "";
+    if (const auto owner = cgroups_ ? cgroups_->owner_of(process.pid) : std::nullopt;
+        owner && children_.contains(*owner))
+      return children_.at(*owner).marker;
     for (const auto& [id, child] : children_) {
       if (child.pid == process.session) return child.marker;
     }
@@ -209,7 +223,7 @@ class Children::Impl {
       const Members members = child.is_worker ? trees_.members(child.marker) : Members{};
       if (members.empty() && (trees_.is_settled() || !child.is_worker)) {
         deliver_output(child, most_at_exit);
-        tell_guard(child, true);
+        release(child);
         children_.extract(id).mapped().events.gone();
       } else {
         child.stop.advance(members);
@@ -228,23 +242,14 @@ class Children::Impl {
   std::vector<ChildId> ending_;
   ChildId last_id_ = 0;
   Marker marker_;
+  std::optional<Cgroups> cgroups_;
   std::unique_ptr<GuardLink> guard_;
   ProcessTrees trees_{[this](const ProcessInfo& process) { return find_root(process); }};
   std::string buffer_ = std::string(most_per_turn, '\0');
 };
 
-Children::Children(Loop& loop) : impl_(std::make_unique<Impl>(loop)) {}
-Children::~Children() = default;
+}  // namespace
 
-void Children::guard(const std::filesystem::path& state_folder, LeftoverHandler report) {
-  impl_->guard(state_folder, std::move(report));
-}
-Result<Child> Children::start(const Command& command, ChildEvents events) {
-  return impl_->start(command, std::move(events));
-}
-void Children::stop(ChildId id) { impl_->stop(id); }
-void Children::kill(ChildId id) { impl_->kill(id); }
-void Children::update(ChildId id, const CpuSet& cpus, const Stop& stop) { impl_->update(id, cpus, stop); }
-std::map<ChildId, Duration> Children::cpu_times() { return impl_->cpu_times(); }
+std::unique_ptr<Children> Children::create(Loop& loop) { return std::make_unique<PosixChildren>(loop); }
 
 }  // namespace gpusup::os

@@ -37,7 +37,7 @@ class Guard {
  public:
   explicit Guard(const std::filesystem::path& state_folder)
       : folder_(fingerprint(state_folder.string())),
-        lock_(open((state_folder / "guard.lock").c_str(), O_RDONLY | O_CREAT | O_CLOEXEC, 0640)) {}
+        lock_(open((state_folder / guard_lock_name).c_str(), O_RDONLY | O_CREAT | O_CLOEXEC, 0640)) {}
 
   void run() {
     // The guard of an earlier supervisor holds the lock until it has stopped that one's workers, unless it is frozen.

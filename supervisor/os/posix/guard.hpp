@@ -16,6 +16,8 @@ namespace gpusup::os {
 /// Has no "gpusup" in it, so that `pkill -9 gpusup` leaves the guard to do its work.
 inline constexpr const char* guard_name = "worker-guard";
 
+inline constexpr const char* guard_lock_name = "guard.lock";
+
 /// What the guard knows of one worker. A copy of the worker's output descriptor travels with the first message.
 struct Ward {
   ChildId child = 0;

@@ -7,16 +7,14 @@
 #include <sys/un.h>
 
 #include <array>
-#include <map>
 
+#include "os/connections.hpp"
 #include "os/posix/descriptor.hpp"
 
 namespace gpusup::os {
 namespace {
 
 constexpr const char* socket_name = "control.sock";
-constexpr std::size_t longest_request = 1 << 14, most_clients = 64;
-constexpr Duration client_patience = 10s;
 
 /// A socket's address holds only about a hundred bytes, so it is given relative to the open folder.
 struct Address {
@@ -29,13 +27,45 @@ struct Address {
   sockaddr_un address{.sun_family = AF_UNIX};
 };
 
+class SocketConnection : public Connection {
+ public:
+  SocketConnection(Loop& loop, Descriptor descriptor) : socket_(loop, std::move(descriptor)) {}
+
+  void read(std::function<void(std::string_view)> then) override {
+    socket_.when_readable([this, then = std::move(then)] {
+      std::array<char, 4096> buffer;
+      const ssize_t length = ::read(socket_.get(), buffer.data(), buffer.size());
+      if (length < 0 && errno == EAGAIN) return read(then);
+      then({buffer.data(), static_cast<std::size_t>(std::max<ssize_t>(length, 0))});
+    });
+  }
+
+  void write(std::string text, Callback then) override {
+    unsent_ = text_ = std::move(text);
+    transmit(std::move(then));
+  }
+
+ private:
+  void transmit(Callback then) {
+    socket_.when_writable([this, then = std::move(then)] {
+      const ssize_t length = send(socket_.get(), unsent_.data(), unsent_.size(), MSG_NOSIGNAL);
+      if (length > 0) unsent_.remove_prefix(static_cast<std::size_t>(length));
+      unsent_.empty() || (length < 0 && errno != EAGAIN) ? then() : transmit(then);
+    });
+  }
+
+  Watch socket_;
+  std::string text_;
+  std::string_view unsent_;
+};
+
 class Server : public LocalServer {
  public:
   Server(Loop& loop, Descriptor listener, Descriptor folder, Handler handler)
       : loop_(loop),
         listener_(loop, std::move(listener)),
         folder_(std::move(folder)),
-        handler_(std::move(handler)),
+        clients_(loop, std::move(handler)),
         retry_(loop) {
     accept_clients();
   }
@@ -44,72 +74,20 @@ class Server : public LocalServer {
   ~Server() override { unlinkat(folder_.get(), socket_name, 0); }
 
  private:
-  struct Client {
-    Client(Loop& loop, Descriptor descriptor) : socket(loop, std::move(descriptor)), deadline(loop) {}
-
-    Watch socket;
-    Timer deadline;
-    std::string text;
-    std::size_t sent = 0;
-  };
-
   void accept_clients() {
     listener_.when_readable([this] {
       Descriptor accepted(accept4(listener_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
       if (!accepted && errno != EAGAIN) return retry_.after(100ms, [this] { accept_clients(); });
       accept_clients();
-      if (!accepted) return;
-      // The oldest goes, so that idle connections cannot lock a real one out.
-      if (clients_.size() == most_clients) clients_.erase(clients_.begin());
-      clients_.try_emplace(++last_client_, loop_, std::move(accepted));
-      set_deadline(last_client_);
-      receive(last_client_);
+      if (accepted) clients_.add(std::make_unique<SocketConnection>(loop_, std::move(accepted)));
     });
-  }
-
-  void set_deadline(std::uint64_t id) {
-    clients_.at(id).deadline.after(client_patience, [this, id] { clients_.erase(id); });
-  }
-
-  void receive(std::uint64_t id) {
-    Client& client = clients_.at(id);
-    std::array<char, 4096> buffer;
-    const ssize_t length = read(client.socket.get(), buffer.data(), buffer.size());
-    if (length > 0) client.text.append(buffer.data(), static_cast<std::size_t>(length));
-    if (const auto end = client.text.find('\n'); end != std::string::npos) {
-      client.deadline.cancel();
-      handler_(client.text.substr(0, end), [this, id](std::string answer) {
-        if (!clients_.contains(id)) return;
-        clients_.at(id).text = std::move(answer);
-        transmit(id);
-      });
-    } else if (length == 0 || (length < 0 && errno != EAGAIN) || client.text.size() > longest_request) {
-      clients_.erase(id);
-    } else {
-      client.socket.when_readable([this, id] { receive(id); });
-    }
-  }
-
-  void transmit(std::uint64_t id) {
-    Client& client = clients_.at(id);
-    const ssize_t length =
-        send(client.socket.get(), &client.text[client.sent], client.text.size() - client.sent, MSG_NOSIGNAL);
-    if (client.sent == 0) set_deadline(id);
-    if (length > 0) client.sent += static_cast<std::size_t>(length);
-    if (client.sent == client.text.size() || (length < 0 && errno != EAGAIN)) {
-      clients_.erase(id);
-    } else {
-      client.socket.when_writable([this, id] { transmit(id); });
-    }
   }
 
   Loop& loop_;
   Watch listener_;
   Descriptor folder_;
-  Handler handler_;
+  Connections clients_;
   Timer retry_;
-  std::map<std::uint64_t, Client> clients_;
-  std::uint64_t last_client_ = 0;
 };
 
 }  // namespace
@@ -137,8 +115,7 @@ Result<std::optional<std::string>> ask_local_server(const std::filesystem::path&
   const Address address(state_folder);
   if (!address.folder || connect(connection.get(), address.get(), sizeof address.address) != 0) {
     if (errno == ENOENT || errno == ECONNREFUSED) return std::optional<std::string>();
-    return Error{fmt::format("gpusup cannot be reached through {}: {}", state_folder.string(), last_error()),
-                 "Run this as the user that runs gpusup, or join that user's group."};
+    return unreachable(state_folder, last_error(), "Use sudo, or join the group of the user that runs gpusup.");
   }
   const std::string line = request + "\n";
   std::string answer;
@@ -147,10 +124,7 @@ Result<std::optional<std::string>> ask_local_server(const std::filesystem::path&
        length > 0 && (length = read(connection.get(), buffer.data(), buffer.size())) > 0;) {
     answer.append(buffer.data(), static_cast<std::size_t>(length));
   }
-  if (length < 0 && errno == EAGAIN) {
-    return Error{fmt::format("gpusup did not answer within {}", format_duration(patience)),
-                 "It may be frozen or suspended."};
-  }
+  if (length < 0 && errno == EAGAIN) return unanswered(patience);
   // One that hangs up without a word was on its way out.
   return answer.empty() ? std::nullopt : std::optional(answer);
 }

@@ -16,6 +16,8 @@
 #include <csignal>
 #include <cstring>
 
+#include "os/posix/cgroups.hpp"
+
 namespace gpusup::os {
 namespace {
 
@@ -52,7 +54,8 @@ Words environment_for(const Command& command, const std::string& marker) {
   Words entries;
   for (const auto& [name, value] : own) entries.push_back(fmt::format("{}={}", name, value));
   for (const auto& [name, value] : inherited_environment()) {
-    if (!own.contains(name) && std::ranges::count(command.hidden_env, name) == 0)
+    const bool is_for_gpusup = name == "NOTIFY_SOCKET" || name.starts_with("WATCHDOG_") || name == delegation_variable;
+    if (!is_for_gpusup && !own.contains(name) && std::ranges::count(command.hidden_env, name) == 0)
       entries.push_back(fmt::format("{}={}", name, value));
   }
   return entries;
@@ -113,7 +116,7 @@ class Setup {
     stage = Stage::entering_folder;
     if (!command_.workdir.empty() && chdir(command_.workdir.c_str()) != 0) return false;
     stage = Stage::pinning;
-    if (!mask_.apply_to(0)) return false;
+    if ((options_.cgroup >= 0 && write(options_.cgroup, "0", 1) < 0) || !mask_.apply_to(0)) return false;
     stage = Stage::starting;
     if (const auto niceness = niceness_of(command_.priority)) setpriority(PRIO_PROCESS, 0, *niceness);
     if (command_.worker_key) setrlimit(RLIMIT_NOFILE, &file_limit_);

@@ -18,6 +18,7 @@ Result<Channel> open_channel(bool use_pty);
 
 struct SpawnOptions {
   int input = -1, output = -1;  ///< The null device where -1.
+  int cgroup = -1;              ///< Its cgroup.procs, if it is to join one.
   std::string marker;           ///< The value of marker_variable.
   bool dies_with_us = false;
   std::string shown_name;  ///< Its argv[0], if not the program's path.

@@ -20,9 +20,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-fs::path xdg_folder(const std::string& name, const char* under_home) {
-  const auto set = variable(name);
-  return (set ? fs::path(*set) : home_folder() / under_home) / "gpusup";
+std::string user_name() {
+  const passwd* user = getpwuid(geteuid());
+  return user != nullptr ? user->pw_name : std::to_string(geteuid());
 }
 
 bool is_program(const fs::path& path) {
@@ -32,7 +32,7 @@ bool is_program(const fs::path& path) {
 
 }  // namespace
 
-void prepare_process() {
+Words prepare_process(int argc, char** argv) {
   inherited_environment();
   // A closed standard stream would be taken by the next file that is opened.
   for (int fd = 0; fd <= STDERR_FILENO; ++fd) {
@@ -46,6 +46,7 @@ void prepare_process() {
   rlimit files = inherited_file_limit();
   files.rlim_cur = files.rlim_max;
   setrlimit(RLIMIT_NOFILE, &files);
+  return {argv, argv + argc};
 }
 
 const Variables& inherited_environment() {
@@ -59,11 +60,6 @@ const Variables& inherited_environment() {
     return all;
   }();
   return variables;
-}
-
-std::optional<std::string> variable(const std::string& name) {
-  const auto found = inherited_environment().find(name);
-  return found == inherited_environment().end() || found->second.empty() ? std::nullopt : std::optional(found->second);
 }
 
 std::string host_name() {
@@ -80,15 +76,6 @@ fs::path home_folder() {
   return user != nullptr ? user->pw_dir : "/";
 }
 
-fs::path default_state_folder() {
-  return geteuid() == 0 && !variable("XDG_STATE_HOME") ? "/var/lib/gpusup"
-                                                       : xdg_folder("XDG_STATE_HOME", ".local/state");
-}
-fs::path user_config_folder() { return xdg_folder("XDG_CONFIG_HOME", ".config"); }
-fs::path system_config_folder() { return "/etc/gpusup"; }
-
-Time wall_clock() { return std::chrono::floor<Duration>(std::chrono::system_clock::now()); }
-
 Time boot_time() {
   timespec up{};
   clock_gettime(CLOCK_BOOTTIME, &up);
@@ -102,26 +89,13 @@ Duration utc_offset(Time time) {
   return std::chrono::seconds(local.tm_gmtoff);
 }
 
-Result<std::optional<std::string>> read_file(const fs::path& file, std::size_t limit) {
-  std::ifstream stream(file, std::ios::binary);
-  if (!stream && (errno == ENOENT || errno == ENOTDIR)) return std::optional<std::string>();
-  std::string text;
-  for (std::array<char, 16384> block{}; stream && text.size() < limit;) {
-    text.append(block.data(), static_cast<std::size_t>(stream.read(block.data(), block.size()).gcount()));
-  }
-  if (!stream && !stream.eof())
-    return Error{"this file cannot be read: " + last_error(), "Check its name and its permissions."};
-  return std::optional(std::move(text));
-}
-
 Result<std::string> find_program(const fs::path& name) {
   if (!name.has_parent_path()) {
     for (const auto& folder : split(variable("PATH").value_or("/usr/local/bin:/usr/bin:/bin"), ':')) {
       if (!folder.empty() && is_program(folder / name)) return fs::absolute(folder / name).string();
     }
-    return Error{fmt::format("there is no program `{}` on PATH", name.string()), "Install it, or give its full path."};
+    return no_such_program(name);
   }
-  std::error_code ignored;
   if (is_program(name)) {
     const auto start = read_file(name, 1);
     const std::string first_line = start && *start ? (*start)->substr(0, (*start)->find('\n')) : "";
@@ -129,27 +103,28 @@ Result<std::string> find_program(const fs::path& name) {
     return Error{fmt::format("{} has Windows line endings, so it cannot be run", name.string()),
                  "Save it with Unix (LF) line endings."};
   }
-  if (fs::is_regular_file(name, ignored)) {
-    return Error{fmt::format("{} is not marked as a program", name.string()), "Run `chmod +x` on it."};
+  std::error_code error;
+  if (fs::is_regular_file(name, error)) {
+    return Error{fmt::format("the user {} may not run {}", user_name(), name.string()), "Run `chmod a+rx` on it."};
   }
-  return Error{fmt::format("there is no program {}", name.string()),
-               "Check the path. A relative one starts at the config's folder."};
+  if (error != std::errc::permission_denied) return no_such_program(name);
+  fs::path closed = name.parent_path();
+  while (access(closed.c_str(), F_OK) != 0 && closed.has_relative_path()) closed = closed.parent_path();
+  return Error{
+      fmt::format("the user {} may not enter {}, on the way to {}", user_name(), closed.string(), name.string()),
+      fmt::format("Run `chmod o+x {}`, move the program to /opt, or use `gpusup service install --user`.",
+                  shell_quote(closed.string()))};
 }
 
 Result<std::shared_ptr<void>> lock_state_folder(const fs::path& folder) {
   std::error_code error;
   if (fs::create_directories(folder, error)) chmod(folder.c_str(), S_IRWXU | S_IRGRP | S_IXGRP);
   auto lock = std::make_shared<Descriptor>(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  if (!*lock) {
-    return Error{fmt::format("the state directory {} cannot be used: {}", folder.string(),
-                             error ? error.message() : last_error()),
-                 "Choose another with --state-dir."};
-  }
-  if (flock(lock->get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-    return Error{fmt::format("another gpusup is already running with the state directory {}", folder.string()),
-                 "`gpusup status` shows it, and `gpusup reload` applies a changed config."};
-  }
+  if (!*lock) return unusable_state_folder(folder, error ? error.message() : last_error());
+  if (flock(lock->get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) return already_running(folder);
   return std::shared_ptr<void>(std::move(lock));
 }
+
+bool affinity_shows_every_usable_cpu() { return true; }
 
 }  // namespace gpusup::os

@@ -21,33 +21,6 @@ std::vector<char*> pointers_to(Words& words) {
 
 }  // namespace
 
-bool eventually(const std::function<bool()>& condition, Duration patience) {
-  const auto deadline = std::chrono::steady_clock::now() + patience;
-  for (Duration pause = 1ms; !condition(); pause = std::min<Duration>(2 * pause, 50ms)) {
-    if (std::chrono::steady_clock::now() > deadline) return false;
-    std::this_thread::sleep_for(pause);
-  }
-  return true;
-}
-
-std::string read_text(const fs::path& file) {
-  std::ostringstream text;
-  text << std::ifstream(file).rdbuf();
-  return text.str();
-}
-
-Words read_lines(const fs::path& file) {
-  Words lines = split(read_text(file), '\n');
-  lines.pop_back();
-  return lines;
-}
-
-void write_text(const fs::path& file, const std::string& text) {
-  fs::create_directories(file.parent_path());
-  std::ofstream(file.string() + ".part") << text;
-  fs::rename(file.string() + ".part", file);
-}
-
 std::string process_status(pid_t pid, const std::string& key) {
   for (const auto& line : read_lines(fmt::format("/proc/{}/status", pid))) {
     if (line.starts_with(key + ":")) return std::string(trim(line.substr(key.size() + 1)));
@@ -59,6 +32,8 @@ bool is_alive(pid_t pid) {
   const std::string state = process_status(pid, "State");
   return !state.empty() && state[0] != 'Z' && state[0] != 'X';
 }
+
+void kill_process(int pid) { kill(pid, SIGKILL); }
 
 std::string nvidia_card(unsigned bus) {
   return fmt::format("device=GeForce {0};pci=0000:{0:02x}:00.0;uuid=00000000-0000-0000-0000-{0:012x}\n", bus);

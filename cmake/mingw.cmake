@@ -1,0 +1,16 @@
+# Cross-compiles for Windows, against the libraries that scripts/build-windows puts in build/mingw.
+set(CMAKE_SYSTEM_NAME Windows)
+set(CMAKE_SYSTEM_PROCESSOR AMD64)
+set(CMAKE_C_COMPILER x86_64-w64-mingw32-gcc-posix)
+set(CMAKE_CXX_COMPILER x86_64-w64-mingw32-g++-posix)
+set(CMAKE_RC_COMPILER x86_64-w64-mingw32-windres)
+set(CMAKE_EXE_LINKER_FLAGS_INIT -static)
+set(CMAKE_CROSSCOMPILING_EMULATOR wine)
+
+cmake_path(SET GPUSUP_SYSROOT NORMALIZE ${CMAKE_CURRENT_LIST_DIR}/../build/mingw)
+set(CMAKE_FIND_ROOT_PATH ${GPUSUP_SYSROOT})
+set(CMAKE_FIND_ROOT_PATH_MODE_PROGRAM NEVER)
+foreach(kind LIBRARY INCLUDE PACKAGE)
+  set(CMAKE_FIND_ROOT_PATH_MODE_${kind} ONLY)
+endforeach()
+set(ENV{PKG_CONFIG_LIBDIR} ${GPUSUP_SYSROOT}/lib/pkgconfig:${GPUSUP_SYSROOT}/share/pkgconfig)

@@ -1,0 +1,28 @@
+# shellcheck shell=bash
+# For the tests that drive whole installations.
+
+# check DESCRIPTION COMMAND...: waits until the command succeeds, and ends the test if it never does.
+check() {
+  local description=$1 deadline=$((SECONDS + ${PATIENCE:-120}))
+  shift
+  until "$@" >/dev/null 2>&1; do
+    if ((SECONDS > deadline)); then
+      echo "FAILED: $description"
+      "$@" || true
+      exit 1
+    fi
+    sleep 0.3
+  done
+  echo "ok: $description"
+}
+
+# says TEXT COMMAND...: whether the command prints that, whatever its exit status.
+says() {
+  local text=$1 output
+  shift
+  output=$("$@" 2>&1 | tr -d '\r' | tr -s '\n ' ' ') || true
+  echo "$output"
+  [[ $output == *"$text"* ]]
+}
+
+not() { ! "$@"; }

@@ -1,0 +1,4 @@
+MessageId=1
+Language=English
+%1
+.
