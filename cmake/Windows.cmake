@@ -17,3 +17,12 @@ set(resources ${PROJECT_SOURCE_DIR}/winsvc/gpusup.rc)
 execute_process(COMMAND x86_64-w64-mingw32-windmc ${PROJECT_SOURCE_DIR}/winsvc/messages.mc
                 WORKING_DIRECTORY ${PROJECT_BINARY_DIR} COMMAND_ERROR_IS_FATAL ANY)
 include_directories($<$<COMPILE_LANGUAGE:RC>:${PROJECT_BINARY_DIR}>)
+
+if(CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  # std::codecvt<wchar_t, char, std::mbstate_t>::do_in
+  set(narrow_to_wide _ZNKSt7codecvtIwciE5do_inERiPKcS3_RS3_PwS5_RS5_)
+  add_library(utf8_paths STATIC ${CMAKE_CURRENT_LIST_DIR}/mingw_utf8_paths.cpp)
+  target_compile_definitions(utf8_paths PRIVATE NARROW_TO_WIDE="${narrow_to_wide}")
+  target_link_options(utf8_paths INTERFACE LINKER:--wrap=${narrow_to_wide} LINKER:--undefined=__wrap_${narrow_to_wide})
+  link_libraries(utf8_paths)
+endif()

@@ -4,6 +4,8 @@
 
 #include "os/system.hpp"
 #include "service.hpp"
+// Needs windows.h first.
+#include <shlobj.h>
 
 namespace gpusup::os {
 namespace {
@@ -16,6 +18,15 @@ constexpr DWORD plain_message = 1;
 std::function<int()> service_body;
 int exit_status = 0;
 SERVICE_STATUS_HANDLE manager = nullptr;
+
+// Not from the environment, which differs between a service and a terminal.
+fs::path own_folder_in(const KNOWNFOLDERID& known) {
+  wchar_t* path = nullptr;
+  const HRESULT result = SHGetKnownFolderPath(known, KF_FLAG_DONT_VERIFY, nullptr, &path);
+  const std::unique_ptr<void, decltype(&CoTaskMemFree)> owner(path, CoTaskMemFree);
+  if (FAILED(result)) throw std::runtime_error("Windows does not say where its application data is");
+  return fs::path(path) / "gpusup";
+}
 
 void report(DWORD state, Duration may_take = {}) {
   static std::mutex mutex;
@@ -66,13 +77,11 @@ void WINAPI service_main(DWORD /*argc*/, wchar_t** /*argv*/) {
 }  // namespace
 
 fs::path config_folder_of(ServiceKind kind) {
-  const auto base = kind == ServiceKind::system ? variable("PROGRAMDATA") : variable("APPDATA");
-  return fs::path(base.value_or("C:\\ProgramData")) / "gpusup";
+  return own_folder_in(kind == ServiceKind::system ? FOLDERID_ProgramData : FOLDERID_RoamingAppData);
 }
 
 fs::path state_folder_of(ServiceKind kind) {
-  return kind == ServiceKind::system ? config_folder_of(kind) / "state"
-                                     : fs::path(variable("LOCALAPPDATA").value_or(home_folder().string())) / "gpusup";
+  return kind == ServiceKind::system ? config_folder_of(kind) / "state" : own_folder_in(FOLDERID_LocalAppData);
 }
 
 bool system_service_is_running() { return state_of(open_service(SERVICE_QUERY_STATUS)) != SERVICE_STOPPED; }

@@ -19,7 +19,7 @@ BOOL WINAPI count_press(DWORD /*event*/) { return ReleaseSemaphore(presses, 1, n
 
 std::vector<std::string> begin(int /*argc*/, char** /*argv*/) {
   SetConsoleCtrlHandler(count_press, TRUE);
-  std::setvbuf(stdout, nullptr, _IONBF, 0);
+
   int count = 0;
   wchar_t** words = CommandLineToArgvW(GetCommandLineW(), &count);
   std::vector<std::string> arguments;
@@ -28,6 +28,7 @@ std::vector<std::string> begin(int /*argc*/, char** /*argv*/) {
 }
 
 int next_signal(long milliseconds) {
+  std::fflush(stdout);
   return WaitForSingleObject(presses, static_cast<DWORD>(milliseconds)) == WAIT_OBJECT_0 ? SIGINT : 0;
 }
 

@@ -59,8 +59,10 @@ class AnyPlatform : public ::testing::Test {
     run.worker_key = "supervisor";
     run.stop.whole_group = false;
     exit.reset();
-    supervisor = *machine.children->start(
+    const auto started = machine.children->start(
         run, {[&](std::string_view bytes) { said += bytes; }, [&](const Exit& how) { exit = how; }, [] {}});
+    if (!started) throw std::runtime_error(started.error().text());
+    supervisor = *started;
   }
 
   void stop() {

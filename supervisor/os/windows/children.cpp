@@ -22,7 +22,7 @@ class WindowsChildren : public Children {
     const ChildId id = ++last_id_;
     Followed& child =
         children_.try_emplace(id, loop_, *spawned, [this, id] { await_last_output(children_.at(id)); }).first->second;
-    child.ward = {id, child.job.get(), child.output.get(), command.stop.timeout};
+    child.ward = {id, child.job.get(), child.output.get(), spawned->pid, command.stop.timeout};
     child.is_worker = command.worker_key.has_value();
     child.signal = command.stop.signal;
     child.cpus = command.cpus;

@@ -12,13 +12,17 @@ constexpr DWORD poll_milliseconds = 20;
 
 struct Held {
   Handle job, output;
+  DWORD leader = 0;
   Duration timeout{};
   bool is_to_stop = false, was_told = false;
 };
 
 // It reaches every process on the worker's console, once. A process that has only just started has none yet.
-bool press_ctrl_c(HANDLE job) {
-  return std::ranges::any_of(members_of(job), [](DWORD pid) {
+bool press_ctrl_c(const Held& held) {
+  std::vector<DWORD> members = members_of(held.job.get());
+  // A descendant may have a console of its own, and is asked only once the program is gone.
+  if (std::ranges::count(members, held.leader) > 0) members = {held.leader};
+  return std::ranges::any_of(members, [](DWORD pid) {
     if (!AttachConsole(pid)) return false;
     SetConsoleCtrlHandler(nullptr, TRUE);
     const bool sent = GenerateConsoleCtrlEvent(CTRL_C_EVENT, 0) != 0;
@@ -72,7 +76,7 @@ class Guard {
     Ward ward;
     if (!ReadFile(input_, &ward, sizeof ward, &length, nullptr) || length != sizeof ward) return false;
     Held& held = wards_[ward.child];
-    if (ward.job != nullptr) held = {Handle(ward.job), Handle(ward.output)};
+    if (ward.job != nullptr) held = {Handle(ward.job), Handle(ward.output), ward.leader};
     held.timeout = ward.timeout;
     held.is_to_stop = ward.is_to_stop;
     if (ward.gone) wards_.erase(ward.child);
@@ -81,7 +85,7 @@ class Guard {
 
   void tell_those_due() {
     for (auto& entry : wards_) {
-      if (is_due(entry)) entry.second.was_told = press_ctrl_c(entry.second.job.get());
+      if (is_due(entry)) entry.second.was_told = press_ctrl_c(entry.second);
     }
   }
 

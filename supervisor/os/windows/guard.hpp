@@ -16,6 +16,7 @@ inline constexpr const char* guard_argument = "--worker-guard";
 struct Ward {
   ChildId child = 0;
   HANDLE job = nullptr, output = nullptr;  ///< The guard's own copies travel with the first message.
+  DWORD leader = 0;
   Duration timeout{};
   bool is_to_stop = false, gone = false;
 };
