@@ -25,6 +25,9 @@ LSTATUS set_text(HKEY root, const wchar_t* key, const wchar_t* name, const std::
                          static_cast<DWORD>((text.size() + 1) * sizeof(wchar_t)));
 }
 
+// Without the quotes, Windows would try C:\Program.exe first.
+std::wstring service_command() { return L'"' + own_program().native() + L"\" service run"; }
+
 DWORD wait_while(const ServiceHandle& service, DWORD pending) {
   const auto patience = std::chrono::steady_clock::now() + time_to_stop;
   while (state_of(service) == pending && std::chrono::steady_clock::now() < patience) Sleep(50);
@@ -78,6 +81,8 @@ void complete_registration() {
   ChangeServiceConfig2W(service.get(), SERVICE_CONFIG_FAILURE_ACTIONS, &recovery);
   ChangeServiceConfig2W(service.get(), SERVICE_CONFIG_FAILURE_ACTIONS_FLAG, &after_errors_too);
   ChangeServiceConfig2W(service.get(), SERVICE_CONFIG_PRESHUTDOWN_INFO, &at_shutdown);
+  ChangeServiceConfigW(service.get(), SERVICE_NO_CHANGE, SERVICE_NO_CHANGE, SERVICE_NO_CHANGE,
+                       service_command().c_str(), nullptr, nullptr, nullptr, nullptr, nullptr, nullptr);
   set_text(HKEY_LOCAL_MACHINE, event_source_key, L"EventMessageFile", own_program().native());
 }
 
@@ -89,7 +94,7 @@ Result<std::string> install_service(ServiceKind kind) {
   }
   const ServiceHandle manager = open_manager(SC_MANAGER_CREATE_SERVICE);
   if (!manager) return failure("installed");
-  const std::wstring command = L'"' + own_program().native() + L"\" service run";
+  const std::wstring command = service_command();
   ServiceHandle service = open_service(SERVICE_ALL_ACCESS);
   if (service) {
     stop(service);
@@ -113,7 +118,8 @@ Result<std::string> uninstall_service(ServiceKind kind) {
     return std::string("gpusup no longer starts at logon. If it is running, press Ctrl-C in its window.");
   }
   const ServiceHandle service = open_service(SERVICE_STOP | SERVICE_QUERY_STATUS | DELETE);
-  if (!open_service(SERVICE_QUERY_STATUS)) return std::string("The service is not installed.");
+  if (!open_service(SERVICE_QUERY_STATUS))
+    return std::string("The system's service is not installed. For the one that starts at logon, add --at-logon.");
   if (!service) {
     SetLastError(ERROR_ACCESS_DENIED);
     return failure("removed");

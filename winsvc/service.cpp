@@ -1,5 +1,7 @@
 #include "os/service.hpp"
 
+#include <fmt/format.h>
+
 #include <mutex>
 
 #include "os/system.hpp"
@@ -57,6 +59,8 @@ DWORD WINAPI handle_control(DWORD control, DWORD /*type*/, void* /*data*/, void*
 }
 
 int run_body() try {
+  for (const fs::path& folder : {config_folder_of(ServiceKind::system), state_folder_of(ServiceKind::system)})
+    make_private(folder);
   // A user could have made the folder first, and filled the history with arguments of their choosing.
   const auto refusal = check_trusted(state_folder_of(ServiceKind::system), true);
   if (refusal) report_event(true, refusal->text());
@@ -69,7 +73,7 @@ int run_body() try {
 void WINAPI service_main(DWORD /*argc*/, wchar_t** /*argv*/) {
   manager = RegisterServiceCtrlHandlerExW(service_name, handle_control, nullptr);
   report(SERVICE_START_PENDING, 30s);
-  create_private_folder(config_folder_of(ServiceKind::system));
+
   exit_status = run_body();
   report(SERVICE_STOPPED);
 }
@@ -96,6 +100,12 @@ int run_as_service(ServiceKind kind, const std::function<int()>& body) {
   return kind == ServiceKind::system && StartServiceCtrlDispatcherW(table) ? exit_status : body();
 }
 
+void exit_at_once(int status) {
+  exit_status = status;
+  report(SERVICE_STOPPED);
+  std::_Exit(status);
+}
+
 // The jobs see to that.
 void clean_up_after_service(const fs::path& /*state_folder*/) {}
 
@@ -120,9 +130,11 @@ void report_event(bool is_error, const std::string& text) {
 
 std::optional<std::string> service_may_hide_gpus() {
   if (manager == nullptr) return std::nullopt;
-  return "Some drivers show no GPU to a Windows service. If `gpusup devices` lists your cards, run `gpusup service "
-         "uninstall`, and then "
-         "`gpusup service install --at-logon` as the user who logs on.";
+  return fmt::format(
+      "Some drivers show no GPU to a Windows service. If `gpusup devices` lists your cards, run `gpusup service "
+      "uninstall`, move the config from {} "
+      "to %APPDATA%\\gpusup, and run `gpusup service install --at-logon` as the user who logs on.",
+      config_folder_of(ServiceKind::system).string());
 }
 
 }  // namespace gpusup::os

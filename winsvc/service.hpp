@@ -15,6 +15,9 @@ using ServiceHandle = std::unique_ptr<SC_HANDLE__, decltype(&CloseServiceHandle)
 ServiceHandle open_service(DWORD access);
 DWORD state_of(const ServiceHandle& service);
 
+/// Makes the folder. One that an administrator has made by hand in ProgramData is open to all users, and is closed.
+void make_private(const std::filesystem::path& folder);
+
 /// Refuses a file or folder that anyone but SYSTEM, administrators and this user can change.
 std::optional<Error> check_only_administrators_write(const std::filesystem::path& path);
 

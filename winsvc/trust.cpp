@@ -67,12 +67,34 @@ bool others_can_write(const std::filesystem::path& path) {
 
 }  // namespace
 
+void make_private(const std::filesystem::path& folder) {
+  create_private_folder(folder);
+  PSID owner = nullptr;
+  PSECURITY_DESCRIPTOR descriptor = nullptr;
+  if (!others_can_write(folder) ||
+      GetNamedSecurityInfoW(folder.c_str(), SE_FILE_OBJECT, OWNER_SECURITY_INFORMATION, &owner, nullptr, nullptr,
+                            nullptr, &descriptor) != ERROR_SUCCESS) {
+    return;
+  }
+  const LocalMemory memory(descriptor, LocalFree);
+  PrivateAccess access;
+  ACL* rules = nullptr;
+  BOOL present = FALSE, defaulted = FALSE;
+  if (!is_administrator(owner) ||
+      !GetSecurityDescriptorDacl(access.get()->lpSecurityDescriptor, &present, &rules, &defaulted))
+    return;
+  SetNamedSecurityInfoW(std::wstring(folder).data(), SE_FILE_OBJECT,
+                        DACL_SECURITY_INFORMATION | PROTECTED_DACL_SECURITY_INFORMATION, nullptr, nullptr, rules,
+                        nullptr);
+}
+
 std::optional<Error> check_only_administrators_write(const std::filesystem::path& path) {
   for (const auto& part : {path, path.parent_path()}) {
     if (!others_can_write(part)) continue;
     return Error{
         fmt::format("other users can write to {}, and so could make gpusup run anything as SYSTEM", part.string()),
-        "Under Properties, Security, make Administrators its owner, and let only them and SYSTEM change it."};
+        "Under Properties, Security, make Administrators its owner, disable inheritance, and let only them and SYSTEM "
+        "change it."};
   }
   return std::nullopt;
 }

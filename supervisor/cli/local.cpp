@@ -140,10 +140,17 @@ int init(const Options& options) {
     return fail(control::trouble,
                 {fmt::format("{} cannot be written: {}", file.string(), std::generic_category().message(errno))});
   }
-  const std::string flag = options.config ? " -c " + shell_quote(file.string()) : "";
+  const fs::path services = os::config_folder_of(os::ServiceKind::system) / usual_config;
+  const std::string flag = options.config ? fmt::format(" -c \"{}\"", file.string()) : "";
+  std::string next = fmt::format("start it with `gpusup run{}`", flag);
+  if (os::system_service_is_running()) {
+    next = (fs::equivalent(file, services, ignored)
+                ? ""
+                : fmt::format("copy it to {} for the service, and ", services.string())) +
+           "run `gpusup reload`";
+  }
   return print(
-      {.out = printable(fmt::format("Wrote {}. Check it with `gpusup plan{}`, and start it with `gpusup run{}`.",
-                                    file.string(), flag, flag)) +
+      {.out = printable(fmt::format("Wrote {}. Check it with `gpusup plan{}`, then {}.", file.string(), flag, next)) +
               "\n"});
 }
 

@@ -178,6 +178,13 @@ class Loader {
       problem.remedy = fmt::format("To run the one beside the config, write ./{}.", *name);
     } else if (contains(*name, "=") || *name == "cd") {
       problem.remedy = "No shell is used: put variables under `env`, and the directory in `workdir`.";
+    } else if (printable(*name) != *name) {
+      problem.remedy = "Its name is not UTF-8 text. Save the config again with the encoding UTF-8.";
+    } else if (name->find_first_of("%$") != std::string::npos) {
+      problem.remedy = "Environment variables are not expanded. Write the path out.";
+    } else if (path.has_parent_path() && command.size() > 1 && command[1].origin.line == origin.line &&
+               origin.source_line().find('[') == std::string_view::npos) {
+      problem.remedy += " If the path has spaces, write the command as a list: ['/the path/program', -a].";
     } else if (contains(*name, " -")) {
       problem.remedy = "Separate the program and each argument with commas: [program, -a, 1].";
     }

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "os/local_socket.hpp"
+#include "os/service.hpp"
 
 namespace gpusup::control {
 namespace {
@@ -64,9 +65,11 @@ Response ask(const std::filesystem::path& state_folder, const Request& request) 
       os::ask_local_server(state_folder, encode(request), request.command == Request::Command::move ? 10min : 10s);
   if (!answer) return Response::failed(trouble, answer.error());
   if (!*answer) {
+    const bool is_services = state_folder == os::state_folder_of(os::ServiceKind::system);
     return {not_running, "",
-            printable(fmt::format("gpusup is not running with the state directory {}. `gpusup run` starts it.",
-                                  state_folder.string())) +
+            printable(fmt::format("gpusup is not running with the state directory {}. {}", state_folder.string(),
+                                  is_services ? "That is the service's; `gpusup service install` starts it."
+                                              : "`gpusup run` starts it.")) +
                 "\n"};
   }
   const std::string& text = **answer;

@@ -78,8 +78,7 @@ Response Supervisor::reload(const report::Screen& screen) {
     record(
         {Note::Level::error, "reload", {}, "the config was not reloaded, because it has errors. Nothing has changed"});
     refused_reload_ = fmt::format(
-        "The last reload was refused, so an earlier config is still running. `gpusup plan -c {}` shows the errors.",
-        config_->path);
+        "The last reload was refused, so nothing has changed. `gpusup plan -c {}` shows the errors.", config_->path);
     return {control::misuse, "", problems + "Nothing has changed: gpusup carries on with the config that it had.\n"};
   }
 

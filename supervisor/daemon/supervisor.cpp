@@ -34,6 +34,7 @@ Supervisor::Supervisor(Setup& setup, const Result<Memory>& memory)
       errors_(setup.errors),
       summary_on_terminal_(setup.summary_on_terminal),
       is_service_(setup.is_service),
+      rivals_system_service_(setup.rivals_system_service),
       state_(memory ? *memory : Memory{}),
       inventory_(state_folder_, std::move(setup.topology), memory ? memory->cards : std::vector<KnownCard>{}),
       journal_(state_folder_, errors_.colour),
@@ -173,7 +174,7 @@ void Supervisor::adopt(std::vector<Launch> launches, const Diagnostics& diagnost
         .push_back(report::diagnostic_line(diagnostic));
   }
   if (has_planned_) unowned_ = unowned_directories(state_folder_, launches);
-  if (is_service_ && !launches.empty() && !diagnostics.has_errors()) {
+  if (is_service_ && (is_reload || has_planned_) && !config_files_.empty() && !diagnostics.has_errors()) {
     config_copier_.submit(
         [folder = state_folder_, files = config_files_] { store::write_accepted_config(folder, files); });
   }
@@ -228,15 +229,21 @@ Snapshot Supervisor::snapshot() {
   Snapshot result = core::snapshot(state_, clock_.now());
   for (WorkerStatus& worker : result.workers) worker.cpu_percent = runner_.cpu_percent(worker.pid.value_or(0));
   if (broken_config_) result.problems.insert(result.problems.begin(), *broken_config_);
+  if (rivals_system_service_ && os::system_service_is_running()) {
+    result.problems.emplace_back(
+        "The system's gpusup service is running too, and may be using the same cards. `gpusup service uninstall` "
+        "removes it.");
+  }
   if (is_service_ && config_files_.empty() && !broken_config_) {
     result.notices = {fmt::format(
-        "The service is idle, because there is no {}. `gpusup init -c FILE` writes one, and `gpusup reload` starts it.",
+        "The service is idle: it has no config. Write {} (`gpusup init -c FILE` does), and run `gpusup reload`.",
         config_->path)};
   }
-  const auto is_gpu = [](const DeviceStatus& status) { return status.device.type == DeviceType::gpu; };
-  if (const auto hint = os::service_may_hide_gpus();
-      hint && !result.problems.empty() && std::ranges::none_of(result.devices, is_gpu))
-    result.notices.push_back(*hint);
+  const auto is_card = [](const DeviceStatus& s) { return s.device.type == DeviceType::gpu && !s.device.integrated; };
+  const auto wants_cpu = [](const WorkerStatus& worker) { return worker.name.device.type == DeviceType::cpu; };
+  const bool lacks_cards = has_planned_ && !config_->jobs.empty() && std::ranges::none_of(result.devices, is_card) &&
+                           std::ranges::none_of(result.workers, wants_cpu);
+  if (const auto hint = lacks_cards ? os::service_may_hide_gpus() : std::nullopt) result.notices.push_back(*hint);
   report::append(result.problems, plan_problems_);
   report::append(result.notices, plan_notices_);
   for (const auto& notice : {refused_reload_, logs_.trouble(), history_.trouble()}) {

@@ -30,6 +30,7 @@ class Supervisor {
     bool summary_on_terminal = false;
     /// A service is given only its config's path. It never exits over a config, but runs the last good one, or idles.
     bool is_service = false;
+    bool rivals_system_service = false;  ///< If that starts later, it is a problem to report.
   };
 
   explicit Supervisor(Setup setup);
@@ -79,7 +80,7 @@ class Supervisor {
   std::filesystem::path state_folder_;
   std::shared_ptr<const Config> config_;
   report::Screen errors_;
-  bool summary_on_terminal_, is_service_;
+  bool summary_on_terminal_, is_service_, rivals_system_service_;
   Clock clock_;
   core::State state_;
   Inventory inventory_;

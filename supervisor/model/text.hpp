@@ -20,6 +20,9 @@ constexpr bool contains(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
 }
 
+/// MinGW's std::filesystem takes such a path for a local one, so it must be kept from being normalised.
+constexpr bool is_network_path(std::string_view path) { return path.starts_with("\\\\"); }
+
 std::string lower(std::string_view text);
 std::string_view trim(std::string_view text);
 Words split(std::string_view text, char separator);

@@ -27,6 +27,8 @@ Result<std::string> uninstall_service(ServiceKind kind);
 bool is_under_service_manager();
 /// Connects to the service manager, and calls `body`, which gives the exit status.
 int run_as_service(ServiceKind kind, const std::function<int()>& body);
+/// Ends the process without destructors or flushing, but not without telling the service manager.
+[[noreturn]] void exit_at_once(int status);
 /// What the service manager runs after the service has ended, however it did.
 void clean_up_after_service(const std::filesystem::path& state_folder);
 

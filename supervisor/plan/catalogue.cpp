@@ -124,8 +124,10 @@ std::optional<Mask> mask_for(const Offer& offer) {
   std::string text;
   for (std::size_t i = 0; i < digits.size(); i += 2)
     text += static_cast<char>(parse_integer(digits.substr(i, 2), 16).value_or(0));
-  return device.vendor == "amd" && is_hex(text) ? std::optional(Mask{"ROCR_VISIBLE_DEVICES", "GPU-" + text})
-                                                : std::nullopt;
+  // The mask is for Linux, which is also where a driver's file is known.
+  return device.vendor == "amd" && is_hex(text) && !device.library.empty()
+             ? std::optional(Mask{"ROCR_VISIBLE_DEVICES", "GPU-" + text})
+             : std::nullopt;
 }
 
 // Numbers the offer as a program would that sees only the visible ones.

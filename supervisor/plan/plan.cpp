@@ -55,7 +55,8 @@ class Planner {
     }
     for (int instance = 0; instance < card.instances; ++instance) {
       Launch launch = render({job->name, device, instance}, job, card, config_, rig_.state_dir, diagnostics_);
-      const auto [owner, is_free] = workdirs_.emplace(launch.workdir, launch.name.id());
+      // Windows ignores letter case, and one config may serve both platforms.
+      const auto [owner, is_free] = workdirs_.emplace(lower(launch.workdir), launch.name.id());
       if (!is_free) {
         diagnostics_.error(card.workdir ? card.workdir->origin : job->origin,
                            fmt::format("{} and {} would both work in {}, and spoil each other's files", owner->second,

@@ -17,11 +17,17 @@ using Clock = std::chrono::steady_clock;
 // The limit for one log keeps a flooding worker from crowding out the others.
 constexpr std::size_t most_waiting_per_log = 2 << 20, most_waiting = 16 << 20;
 
-void rotate(const fs::path& log, int files) {
-  std::error_code ignored;
+// Windows cannot rename a file that a viewer holds open, so the older ones move only once that has worked.
+std::error_code rotate(const fs::path& log, int files) {
+  const fs::path full = fs::path(log) += ".full";
+  std::error_code error, ignored;
+  if (fs::rename(log, full, error); error) return error;
   // A lowered limit leaves older ones.
-  for (int age = files - 1; fs::remove(rotated(log, age), ignored);) ++age;
-  for (int age = files - 1; age > 0; --age) fs::rename(rotated(log, age - 1), rotated(log, age), ignored);
+  for (int age = std::max(files - 1, 1); fs::remove(rotated(log, age), ignored);) ++age;
+  for (int age = files - 1; age > 0; --age)
+    fs::rename(age == 1 ? full : rotated(log, age - 1), rotated(log, age), ignored);
+  fs::remove(full, ignored);
+  return {};
 }
 
 // Opened anew each time, so that a log that the user deletes comes back, and no descriptor is held.
@@ -36,9 +42,10 @@ std::error_code write(const fs::path& log, std::string_view lines, const LogLimi
     }
     std::size_t length = lines.substr(0, limit - std::min(size, limit)).rfind('\n') + 1;
     if (length == 0 && size > 0) {
-      rotate(log, limits.files);
-      if (fs::exists(log, absent)) return std::make_error_code(std::errc::read_only_file_system);
-      continue;
+      const std::error_code error = rotate(log, limits.files);
+      if (!error) continue;
+      if (size + lines.size() > 2 * limit) return error;
+      length = lines.size();
     }
     if (length == 0) length = std::min(lines.size(), limit);
     std::ofstream file(log, std::ios::binary | std::ios::app);

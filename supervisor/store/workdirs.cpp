@@ -81,10 +81,13 @@ Result<std::string> hand_over(const fs::path& from, const fs::path& to) {
   std::error_code error;
   std::optional<fs::path> aside;
   fs::create_directories(to.parent_path(), error);
-  if (holds_something(to)) {
+  const bool is_occupied = holds_something(to);
+  if (is_occupied) {
     for (int n = 1; !aside || fs::exists(*aside, error); ++n) aside = fmt::format("{}-replaced-{}", to.string(), n);
     fs::rename(to, *aside, error);
   }
+  // Only an empty directory can be left here, and Windows would not rename over it.
+  if (!error && fs::is_directory(fs::symlink_status(to))) fs::remove(to, error);
   if (!error) fs::rename(from, to, error);
   if (!error) {
     return fmt::format("Moved {} to {}.{}", from.string(), to.string(),

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 
+#include <fstream>
 #include <random>
 
 #include "daemon/errand.hpp"
@@ -158,6 +159,39 @@ TEST_F(AnyPlatform, CommandsReachTheSupervisorAndASecondOneIsRefused) {
   await_worker([](json& w) { return w["rate"] == 9; });
   gpusup({"stop", "j"});
   await_worker([](json& w) { return w["state"] == "stopped"; });
+}
+
+TEST_F(AnyPlatform, ADirectoryCanBeHandedOver) {
+  configure("'rate:5'");
+  write_text(folder / "old/precious", "work\n");
+  start();
+  json worker = await_rate();
+  for (const bool is_empty : {false, true}) {
+    if (is_empty) {
+      gpusup({"stop"});
+      await_worker([](json& w) { return w["state"] == "stopped"; });
+      fs::rename(worker["workdir"].get<std::string>(), folder / "old");
+      fs::create_directory(worker["workdir"].get<std::string>());
+    }
+    EXPECT_THAT(gpusup({"move", "old", worker["id"]}).output, HasSubstr("Moved"));
+    EXPECT_THAT(lines_in(worker, "precious"), ElementsAre("work"));
+  }
+}
+
+TEST_F(AnyPlatform, LogsAreCappedEvenWhileAViewerHoldsOneOpen) {
+  configure("'repeat:speed 5 " + std::string(200, '.') + "'", "enabled: true");
+  write_text(folder / "gpusup.yaml", read_text(folder / "gpusup.yaml") + "logs: {size: 1KB, files: 3}\n");
+  start();
+  const fs::path log = folder / "state/logs/j" / await_rate()["device"]["id"].get<std::string>() / "0.log",
+                 oldest = fs::path(log) += ".2";
+  ASSERT_TRUE(eventually([&] { return exists(oldest); }));
+  const std::ifstream viewer(log);
+  const std::string before = read_text(oldest);
+  EXPECT_TRUE(
+      eventually([&] { return read_text(oldest) != before || contains(gpusup({"status"}).output, "being dropped"); }));
+  stop();
+  EXPECT_TRUE(exists(oldest));
+  EXPECT_LE(read_text(log).size(), 2048);
 }
 
 TEST_F(AnyPlatform, WorkersOfAKilledSupervisorSaveTheirWork) {

@@ -16,6 +16,13 @@ check() {
   echo "ok: $description"
 }
 
+# once DESCRIPTION COMMAND...: for what must work the first time.
+once() {
+  "${@:2}" >"${TMPDIR:-/tmp}/once.$$" 2>&1 || PATIENCE=-1 check "$1" not cat "${TMPDIR:-/tmp}/once.$$"
+  rm "${TMPDIR:-/tmp}/once.$$"
+  echo "ok: $1"
+}
+
 # says TEXT COMMAND...: whether the command prints that, whatever its exit status.
 says() {
   local text=$1 output

@@ -83,6 +83,24 @@ TEST_F(Service, ADeletedConfigIsNotBroughtBack) {
   EXPECT_THAT(gpusup({"status"}).out, HasSubstr("The service is idle"));
 }
 
+TEST_F(Service, JobsThatWereSwitchedOffDoNotComeBackAfterATypo) {
+  run_once_and_stop();
+  configure("'rate:5'", "enabled: false");
+  start();
+  gpusup({"reload"});
+  stop();
+  configure("'rate:5'", "enabeld: false");
+  start();
+  EXPECT_THAT(gpusup({"status"}).out, HasSubstr("runs the last one that it accepted"));
+  EXPECT_THAT(read_text(folder / "state/accepted-config.json"), HasSubstr("enabled: false"));
+}
+
+TEST_F(Service, ASocketThatWasMeantForAnotherProcessMakesNoService) {
+  env["SYSTEMD_EXEC_PID"] = "1";
+  configure("'rate:5'", "instanses: 2");
+  EXPECT_EQ(gpusup({"run"}).status, 2);
+}
+
 TEST_F(Service, OnlyRootRefusesAConfigThatOthersCanWrite) {
   configure("'rate:5'");
   permissions(folder / "gpusup.yaml", fs::perms::others_write, fs::perm_options::add);

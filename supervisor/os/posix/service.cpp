@@ -56,9 +56,15 @@ fs::path config_folder_of(ServiceKind kind) {
 // systemd keeps the unit's RuntimeDirectory for just as long as the service is active.
 bool system_service_is_running() { return access("/run/gpusup", F_OK) == 0; }
 
-bool is_under_service_manager() { return variable("NOTIFY_SOCKET").has_value(); }
+// Some desktops leak the variable to their terminals, along with the pid that it was meant for.
+bool is_under_service_manager() {
+  const std::string own = std::to_string(getpid());
+  return variable("NOTIFY_SOCKET") && variable("SYSTEMD_EXEC_PID").value_or(own) == own && isatty(STDERR_FILENO) == 0;
+}
 
 int run_as_service(ServiceKind /*kind*/, const std::function<int()>& body) { return body(); }
+
+void exit_at_once(int status) { std::_Exit(status); }
 
 // The guard of a supervisor that was killed holds its lock until the workers have saved their work.
 void clean_up_after_service(const fs::path& state_folder) {

@@ -60,9 +60,13 @@ class Installer {
 #include "units.inc"
     };
     std::error_code ignored;
-    if (error || (is_system_ && program == packaged_program &&
-                  fs::exists(fs::path("/usr/lib/systemd/system") / unit_name, ignored)))
+    if (error) return;
+    if (is_system_ && program == packaged_program &&
+        fs::exists(fs::path("/usr/lib/systemd/system") / unit_name, ignored)) {
+      // One from an earlier installation would hide the package's.
+      if (fs::is_regular_file(fs::symlink_status(unit_file(), ignored))) fs::remove(unit_file(), ignored);
       return;
+    }
     const std::string quoted =
         '"' + replace_all(replace_all(replace_all(program.string(), "\\", "\\\\"), "\"", "\\\""), "%", "%%") + '"';
     fs::create_directories(unit_file().parent_path(), ignored);
@@ -129,7 +133,7 @@ Result<std::string> install_service(ServiceKind kind) {
   Words report;
   kind == ServiceKind::system ? prepare_system(installer, report) : installer.write_unit(own_folder() / "gpusup");
   if (systemd_is_running()) installer.systemctl({"daemon-reload"});
-  installer.systemctl({"enable", unit_name});
+  installer.systemctl({"enable", "--force", unit_name});
   if (systemd_is_running()) installer.systemctl({"restart", unit_name});
   if (installer.error) return *installer.error;
   report.emplace_back(systemd_is_running() ? "The service is running, and starts at boot."
@@ -147,7 +151,7 @@ Result<std::string> uninstall_service(ServiceKind kind) {
   std::error_code ignored;
   if (!fs::exists(installer.unit_file(), ignored) &&
       (kind == ServiceKind::user || !fs::exists(fs::path("/usr/lib/systemd/system") / unit_name, ignored))) {
-    return std::string("The service is not installed.");
+    return std::string("This service is not installed. The system's and your own (--user) are separate.");
   }
   if (systemd_is_running()) installer.systemctl({"stop", unit_name});
   installer.systemctl({"disable", unit_name});

@@ -20,7 +20,7 @@ struct Held {
 // It reaches every process on the worker's console, once. A process that has only just started has none yet.
 bool press_ctrl_c(const Held& held) {
   std::vector<DWORD> members = members_of(held.job.get());
-  // A descendant may have a console of its own, and is asked only once the program is gone.
+  // A descendant may have a console of its own, which stands in only if the program has ended by itself.
   if (std::ranges::count(members, held.leader) > 0) members = {held.leader};
   return std::ranges::any_of(members, [](DWORD pid) {
     if (!AttachConsole(pid)) return false;

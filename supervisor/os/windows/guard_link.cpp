@@ -1,4 +1,5 @@
 #include "os/windows/guard.hpp"
+#include "os/windows/spawn.hpp"
 
 namespace gpusup::os {
 namespace {
@@ -42,11 +43,15 @@ void GuardLink::start() {
   DWORD mode = PIPE_NOWAIT;
   SetNamedPipeHandleState(ours, &mode, nullptr, nullptr);
   SetHandleInformation(theirs, HANDLE_FLAG_INHERIT, HANDLE_FLAG_INHERIT);
-  STARTUPINFOW startup{.cb = sizeof startup, .dwFlags = STARTF_USESTDHANDLES, .hStdInput = theirs};
+  Attributes attributes;
+  attributes.set(PROC_THREAD_ATTRIBUTE_HANDLE_LIST, theirs);
+  STARTUPINFOEXW startup{{.cb = sizeof startup, .dwFlags = STARTF_USESTDHANDLES, .hStdInput = theirs},
+                         attributes.get()};
   PROCESS_INFORMATION created{};
   const auto restart = [this] { retry_.after(100ms, [this] { start(); }); };
   if (!CreateProcessW(own_program().c_str(), command_line({"gpusup", guard_argument}).data(), nullptr, nullptr, TRUE,
-                      DETACHED_PROCESS, nullptr, nullptr, &startup, &created)) {
+                      DETACHED_PROCESS | EXTENDED_STARTUPINFO_PRESENT, nullptr, nullptr, &startup.StartupInfo,
+                      &created)) {
     return restart();
   }
   CloseHandle(created.hThread);

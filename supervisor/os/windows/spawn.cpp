@@ -61,29 +61,6 @@ DWORD priority_class(Priority priority) {
   return classes.at(static_cast<std::size_t>(priority));
 }
 
-/// What CreateProcess is to pass on, and nothing else.
-class Attributes {
- public:
-  Attributes() {
-    SIZE_T size = 0;
-    InitializeProcThreadAttributeList(nullptr, 2, 0, &size);
-    storage_.resize(size);
-    InitializeProcThreadAttributeList(get(), 2, 0, &size);
-  }
-  Attributes(const Attributes&) = delete;
-  Attributes& operator=(const Attributes&) = delete;
-  ~Attributes() { DeleteProcThreadAttributeList(get()); }
-
-  LPPROC_THREAD_ATTRIBUTE_LIST get() { return reinterpret_cast<LPPROC_THREAD_ATTRIBUTE_LIST>(storage_.data()); }
-  template <typename T>
-  void set(DWORD_PTR attribute, T& value) {
-    UpdateProcThreadAttribute(get(), 0, attribute, &value, sizeof value, nullptr, nullptr);
-  }
-
- private:
-  std::vector<char> storage_;
-};
-
 }  // namespace
 
 Result<Spawned> spawn(const Command& command) {
@@ -152,8 +129,12 @@ std::vector<DWORD> members_of(HANDLE job) {
 
 Exit describe_exit(DWORD code) {
   if (code < 0x80000000) return {Exit::How::exited, code, fmt::format("exit status {}", code)};
+  static const std::map<DWORD, std::string> meanings{
+      {0xC0000005, ", access violation"}, {0xC000001D, ", illegal instruction"},
+      {0xC00000FD, ", stack overflow"},   {0xC0000135, ", a DLL is missing"},
+      {0xC000013A, ", Ctrl-C"},           {0xC0000409, ", aborted"}};
   return {code == STATUS_CONTROL_C_EXIT ? Exit::How::killed : Exit::How::crashed, code,
-          fmt::format("exit status 0x{:08X}", code)};
+          fmt::format("exit status 0x{:08X}{}", code, meanings.contains(code) ? meanings.at(code) : "")};
 }
 
 }  // namespace gpusup::os

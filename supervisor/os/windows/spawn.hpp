@@ -7,6 +7,29 @@
 
 namespace gpusup::os {
 
+/// What CreateProcess is to pass on, and nothing else.
+class Attributes {
+ public:
+  Attributes() {
+    SIZE_T size = 0;
+    InitializeProcThreadAttributeList(nullptr, 2, 0, &size);
+    storage_.resize(size);
+    InitializeProcThreadAttributeList(get(), 2, 0, &size);
+  }
+  Attributes(const Attributes&) = delete;
+  Attributes& operator=(const Attributes&) = delete;
+  ~Attributes() { DeleteProcThreadAttributeList(get()); }
+
+  LPPROC_THREAD_ATTRIBUTE_LIST get() { return reinterpret_cast<LPPROC_THREAD_ATTRIBUTE_LIST>(storage_.data()); }
+  template <typename T>
+  void set(DWORD_PTR attribute, T& value) {
+    UpdateProcThreadAttribute(get(), 0, attribute, &value, sizeof value, nullptr, nullptr);
+  }
+
+ private:
+  std::vector<char> storage_;
+};
+
 struct Spawned {
   Handle job, process;
   Handle output;  ///< Our end, for overlapped reading.

@@ -19,7 +19,8 @@ namespace fs = std::filesystem;
 std::optional<fs::path> program_at(const fs::path& path) {
   for (const fs::path& candidate : {fs::path(path) += ".exe", path}) {
     std::error_code ignored;
-    if (fs::is_regular_file(candidate, ignored)) return fs::absolute(candidate).make_preferred();
+    if (fs::is_regular_file(candidate, ignored))
+      return is_network_path(candidate.string()) ? candidate : fs::absolute(candidate).make_preferred();
   }
   return std::nullopt;
 }
@@ -84,7 +85,7 @@ Result<std::string> find_program(const fs::path& name) {
   // Windows would hand it to cmd.exe, which reads the arguments as shell text.
   if (const auto ending = lower(found->extension().string()); ending == ".bat" || ending == ".cmd") {
     return Error{fmt::format("{} is a batch file, which needs a shell", found->string()),
-                 "Name the program that it starts, or write [cmd, /c, FILE]."};
+                 "Name the program that it starts, or write [cmd, /c, call, FILE]."};
   }
   return found->string();
 }
