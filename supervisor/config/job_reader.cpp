@@ -14,6 +14,8 @@
 namespace gpusup::config {
 namespace {
 
+constexpr std::size_t most_rules = 256, most_settings = 1000;
+
 Value::Handler either(bool& target, const char* if_true, const char* if_false) {
   return [&target, if_true, if_false](const Value& value) { target = value.choice({if_true, if_false}) == 0; };
 }
@@ -118,21 +120,25 @@ void check_masks(const Environment& env, Diagnostics& diagnostics) {
 JobReader::JobReader(std::string name, Origin origin) : job_{.name = std::move(name), .origin = std::move(origin)} {}
 
 void JobReader::apply(const Value& layer, bool is_profile) {
-  std::vector<Value::Field> keys{{"command",
-                                  [&](const Value& value) {
-                                    const auto before = value.diagnostics().errors_reported();
-                                    job_.command = read_arguments(value, Place::argument, true);
-                                    has_command_key_ =
-                                        !job_.command.empty() || value.diagnostics().errors_reported() != before;
-                                  }},
-                                 {"about", [](const Value& value) { std::ignore = value.text(); }},
-                                 {"tune", [&](const Value& value) { tune_.push_back({value, is_profile}); }},
-                                 {"per_device",
-                                  [&](const Value& value) {
-                                    for (const Value& rule : value.list()) read_rule(rule, is_profile);
-                                  }},
-                                 // The loader has read these already.
-                                 {is_profile ? "version" : "profile", [](const Value&) {}}};
+  std::vector<Value::Field> keys{
+      {"command",
+       [&](const Value& value) {
+         const auto before = value.diagnostics().errors_reported();
+         job_.command = read_arguments(value, Place::argument, true);
+         has_command_key_ = !job_.command.empty() || value.diagnostics().errors_reported() != before;
+       }},
+      {"about", [](const Value& value) { std::ignore = value.text(); }},
+      {"tune", [&](const Value& value) { tune_.push_back({value, is_profile}); }},
+      {"per_device",
+       [&](const Value& value) {
+         if (job_.per_device.size() + value.node().items.size() > most_rules) {
+           return value.error(fmt::format("this job has more than {} `per_device` rules", most_rules),
+                              "One rule can match several cards.");
+         }
+         for (const Value& rule : value.list()) read_rule(rule, is_profile);
+       }},
+      // The loader has read these already.
+      {is_profile ? "version" : "profile", [](const Value&) {}}};
   for (const auto& more : {process_keys(job_), placement_keys(job_), tuning_keys(job_), observation_keys(job_)}) {
     keys.insert(keys.end(), more.begin(), more.end());
   }
@@ -160,11 +166,16 @@ Job JobReader::finish(Diagnostics& diagnostics) const {
                       "Add one, such as `command: [./program, --gpu, \"{device.index}\"]`.");
   }
   check_rules(job.rules, diagnostics);
+  std::size_t settings = 0;
   for (const TuneLayer& layer : tune_) {
     Settings& target = layer.rule ? job.per_device[*layer.rule].tune : job.tune;
     for (Setting& setting : read_tune(layer.value, job.rules)) {
       setting.from_profile = layer.from_profile;
       target.push_back(std::move(setting));
+      if (++settings == most_settings + 1) {
+        layer.value.error(fmt::format("this job has more than {} tune settings in all", most_settings),
+                          "Move what cards share into the job's own `tune`.");
+      }
     }
   }
   if (job.isolate) {

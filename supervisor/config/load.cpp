@@ -141,8 +141,14 @@ class Loader {
     std::ignore = entry.has_keys({"match"}, "- match: {name: \"attic-*\"}");
     const auto definitions = root_.child("jobs");
     for (JobLayers& job : overrides) {
-      const auto base = definitions ? definitions->child(job.name) : std::nullopt;
-      if (base) job.layers.insert(job.layers.begin(), *base);
+      // The job's own settings are checked once, not again for every rig.
+      Node rest;
+      if (const auto base = definitions ? definitions->child(job.name) : std::nullopt) {
+        rest = base->node();
+        std::erase_if(rest.entries,
+                      [](const Node::Entry& e) { return e.key->text == "per_device" || e.key->text == "tune"; });
+        job.layers.insert(job.layers.begin(), Value(rest, job.name, diagnostics_));
+      }
       std::ignore = read_job(job);
     }
   }

@@ -86,6 +86,11 @@ Templates read_arguments(const Value& value, Place place, bool starts_with_progr
 }
 
 void read_environment(const Value& value, Environment& env) {
+  constexpr std::size_t most_variables = 1000;
+  if (value.node().entries.size() > most_variables) {
+    return value.error(fmt::format("`env` has more than {} variables", most_variables),
+                       "Pass long lists to the program in a file.");
+  }
   value.entries([&](const Value& key, const Value& text) {
     if (contains(text.name(), "=") || contains(text.name(), " ")) {
       key.error(fmt::format("`{}` cannot be the name of a variable", text.name()), "Write `NAME: value`.");

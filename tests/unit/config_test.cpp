@@ -99,6 +99,15 @@ TEST(Config, RefusesInputPastItsLimits) {
   }
   EXPECT_THAT(errors_in(deep), HasSubstr("nested more than 32"));
   EXPECT_THAT(errors_in(bomb), HasSubstr("aliases written out"));
+  std::string rules, many_settings, variables;
+  for (int i = 0; i <= 1000; ++i) {
+    if (i <= 256) rules += "{match: {}}, ";
+    if (i < 201) many_settings += "{match: {}, tune: -a -b -c -d -e}, ";
+    variables += fmt::format("V{}: x, ", i);
+  }
+  EXPECT_THAT(errors_in(job_with("per_device: [" + rules + "]")), HasSubstr("more than 256 `per_device` rules"));
+  EXPECT_THAT(errors_in(job_with("per_device: [" + many_settings + "]")), HasSubstr("more than 1000 tune settings"));
+  EXPECT_THAT(errors_in(job_with("env: {" + variables + "}")), HasSubstr("more than 1000 variables"));
   EXPECT_THAT(errors_in("a: &a [*a]"), HasSubstr("inside the value"));
   EXPECT_THAT(errors_in(","), HasSubstr("rig.yaml:1"));
   EXPECT_THAT(plan_text(job_with("instances: 600"), devices_of({platform_of("nvidia", {card(1), card(2)})})).messages(),
