@@ -54,7 +54,7 @@ TEST_F(Service, WithNoConfigItIdlesUntilAReloadAndReportsAllAlong) {
   EXPECT_THAT(read_text(fmt::format("/proc/{}/environ", await_rate()["pid"].get<int>())),
               Not(HasSubstr("NOTIFY_SOCKET")));
   EXPECT_TRUE(is_told("STATUS=j: 10.00 MH/s, 2 of 2 running"));
-  stop();
+  EXPECT_EQ(stop(), 0);
   EXPECT_TRUE(is_told("EXTEND_TIMEOUT_USEC=630000000"));
 }
 

@@ -154,9 +154,10 @@ void TreeStop::signal_leader(const Members& members) {
   for (const ProcessInfo& member : members) {
     if (signalled_groups_.contains(member.group)) note_deafness(member);
   }
-  kill(how_.whole_group ? -leader_ : leader_, how_.signal);
-  // A frozen process can act on the signal only once it runs again.
+  // A frozen process must run to act on the signal. It is woken first, since a SIGCONT that came late would cancel the
+  // stop with which a crash handler or leak checker attaches to it on its way out, and hang it.
   kill(-leader_, SIGCONT);
+  kill(how_.whole_group ? -leader_ : leader_, how_.signal);
 }
 
 void TreeStop::assume_signalled(const Members& members) {
@@ -171,8 +172,8 @@ void TreeStop::advance(const Members& members) {
   for (const ProcessInfo& member : members) {
     if (forced_ || signalled_groups_.contains(member.group)) continue;
     note_deafness(member);
-    kill(member.pid, how_.signal);
     kill(member.pid, SIGCONT);
+    kill(member.pid, how_.signal);
   }
   for (const ProcessInfo& member : members) signalled_groups_.insert(member.group);
   has_signalled_ |= !members.empty();
