@@ -82,8 +82,7 @@ void describe(CLI::App& app, Options& options) {
 
 // Commands that only look or ask go to the service when there is one, unless the user has a gpusup of their own.
 fs::path usual_state_folder(const Options& options) {
-  const fs::path own = os::state_folder_of(os::ServiceKind::user),
-                 system = os::state_folder_of(os::ServiceKind::system);
+  fs::path own = os::state_folder_of(os::ServiceKind::user), system = os::state_folder_of(os::ServiceKind::system);
   if (options.command == "service") return options.for_user ? own : system;
   if (options.command == "run") return own;
   std::error_code ignored;

@@ -27,7 +27,7 @@ Pipe::~Pipe() {
   // Closing cancels nothing while the guard holds a copy of the handle.
   CancelIoEx(get(), nullptr);
   boost::system::error_code ignored;
-  impl_->stream.close(ignored);
+  std::ignore = impl_->stream.close(ignored);
 }
 
 HANDLE Pipe::get() const { return impl_->stream.native_handle(); }

@@ -23,7 +23,7 @@ class Attributes {
   LPPROC_THREAD_ATTRIBUTE_LIST get() { return reinterpret_cast<LPPROC_THREAD_ATTRIBUTE_LIST>(storage_.data()); }
   template <typename T>
   void set(DWORD_PTR attribute, T& value) {
-    UpdateProcThreadAttribute(get(), 0, attribute, &value, sizeof value, nullptr, nullptr);
+    UpdateProcThreadAttribute(get(), 0, attribute, static_cast<void*>(&value), sizeof value, nullptr, nullptr);
   }
 
  private:

@@ -35,7 +35,7 @@ Words prepare_process(int /*argc*/, char** /*argv*/) {
   for (std::FILE* stream : {stdout, stderr}) _setmode(_fileno(stream), _O_BINARY);
   int count = 0;
   wchar_t** words = CommandLineToArgvW(GetCommandLineW(), &count);
-  const LocalMemory owner(words, LocalFree);
+  const LocalMemory owner(static_cast<void*>(words), LocalFree);
   Words argv;
   for (int i = 0; i < count; ++i) argv.push_back(narrow(words[i]));
   return argv;
